@@ -1,0 +1,1 @@
+//! Proofs about dataflow graphs: balance, liveness and buffer bounds.

@@ -1,0 +1,177 @@
+//! The one pool, which owns every thread.
+//!
+//! All parallelism is a [`Job`]: the units of a graph, the firings of a region, the bands of an
+//! image. The thread that has a job lends it to the pool and works on it too.
+//!
+//! - An idle worker takes from the *oldest* job that has work. So a batch of images gives each
+//!   worker an image, and workers share the bands of one only when no other is to be had.
+//! - An owner that must wait helps only jobs *newer* than its own, which bounds its stack. No
+//!   waits can form a cycle: a piece waits only for pieces that began after it, and is buried
+//!   only under pieces that began after it.
+//!
+//! Nobody spins. A thread notes `epoch`, looks for work, and sleeps only if `epoch` is still the
+//! same under the lock. Whatever makes work available or ends a job moves `epoch` afterwards, so
+//! no wake-up is lost.
+
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+/// Work that several threads can share.
+pub(crate) trait Job: Sync {
+    /// Does one piece, if one is ready, and says whether it did. It must not unwind.
+    fn step(&self) -> bool;
+
+    /// Whether there will never be another piece to start.
+    fn exhausted(&self) -> bool;
+}
+
+pub(crate) struct Pool {
+    shared: Arc<Shared>,
+    workers: Vec<JoinHandle<()>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// Oldest first.
+    loans: Vec<Loan>,
+    loans_made: u64,
+    epoch: u64,
+    closing: bool,
+}
+
+struct Loan {
+    id: u64,
+    job: &'static dyn Job,
+    /// Threads other than the owner that are inside `job`.
+    helpers: usize,
+    /// Whether helpers may still enter.
+    open: bool,
+}
+
+/// Deep enough for graphs that nest as far as the language allows.
+const STACK_BYTES: usize = 16 << 20;
+
+impl Pool {
+    /// A pool of `threads`, counting the one that calls [`drive`](Self::drive).
+    pub(crate) fn new(threads: usize) -> std::io::Result<Self> {
+        let mut pool = Pool { shared: Arc::default(), workers: Vec::new() };
+        for number in 1..threads {
+            let shared = Arc::clone(&pool.shared);
+            let builder = std::thread::Builder::new().name(format!("worker {number}"));
+            let work = move || shared.work_until(None, 0, |state| state.closing);
+            pool.workers.push(builder.stack_size(STACK_BYTES).spawn(work)?);
+        }
+        Ok(pool)
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.workers.len() + 1
+    }
+
+    /// Tells sleepers that a job has new work, or is exhausted.
+    pub(crate) fn notify(&self) {
+        self.shared.advance(&mut self.shared.state.lock());
+    }
+
+    /// Works on `job`, with any thread that is free, until all its pieces have ended.
+    pub(crate) fn drive(&self, job: &dyn Job) {
+        #[allow(unsafe_code)]
+        // SAFETY: only the lifetime changes. The reference leaves `loans` only for a thread that
+        // is counted in `helpers` while it holds it, and `Recall`, which also runs on unwinding,
+        // waits for that count to reach zero and removes the loan before this borrow ends.
+        let lent = unsafe { std::mem::transmute::<&dyn Job, &'static dyn Job>(job) };
+        let mut state = self.shared.state.lock();
+        state.loans_made += 1;
+        let id = state.loans_made;
+        state.loans.push(Loan { id, job: lent, helpers: 0, open: true });
+        let _recall = Recall { shared: &self.shared, id };
+        self.shared.advance(&mut state);
+        drop(state);
+        self.shared.work_until(Some(job), id, |_| false);
+    }
+}
+
+/// Takes a job back from the pool.
+struct Recall<'a> {
+    shared: &'a Shared,
+    id: u64,
+}
+
+impl Drop for Recall<'_> {
+    fn drop(&mut self) {
+        self.shared.state.lock().loan(self.id).open = false;
+        self.shared.work_until(None, self.id, |state| state.loan(self.id).helpers == 0);
+        self.shared.state.lock().loans.retain(|loan| loan.id != self.id);
+    }
+}
+
+impl State {
+    fn loan(&mut self, id: u64) -> &mut Loan {
+        self.loans.iter_mut().find(|loan| loan.id == id).expect("a loan outlives its users")
+    }
+}
+
+impl Shared {
+    fn advance(&self, state: &mut State) {
+        state.epoch += 1;
+        self.changed.notify_all();
+    }
+
+    /// Works on `own` and on the jobs newer than `after`, until `own` is exhausted or `done`.
+    fn work_until(&self, own: Option<&dyn Job>, after: u64, done: impl Fn(&mut State) -> bool) {
+        let mut state = self.state.lock();
+        while !done(&mut state) {
+            let epoch = state.epoch;
+            if let Some(job) = own {
+                let exhausted = MutexGuard::unlocked(&mut state, || {
+                    while job.step() {}
+                    job.exhausted()
+                });
+                if exhausted {
+                    return;
+                }
+            }
+            if !self.help(&mut state, after) && state.epoch == epoch {
+                self.changed.wait(&mut state);
+            }
+        }
+    }
+
+    /// Does one piece of the oldest job newer than `after` that has one.
+    fn help(&self, state: &mut MutexGuard<'_, State>, mut after: u64) -> bool {
+        while let Some(loan) = state.loans.iter_mut().find(|loan| loan.open && loan.id > after) {
+            loan.helpers += 1;
+            after = loan.id;
+            let job = loan.job;
+            let worked = MutexGuard::unlocked(state, move || job.step());
+            let loan = state.loan(after);
+            loan.helpers -= 1;
+            if !loan.open && loan.helpers == 0 {
+                self.advance(state);
+            }
+            if worked {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.shared.state.lock().closing = true;
+        self.notify();
+        for worker in self.workers.drain(..) {
+            // Jobs do not unwind, so there is no panic to pass on.
+            let _ = worker.join();
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The threads and memory that an actor may ask for.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::error::{Cause, Error, Result};
+use crate::memory::{Buffer, Memory, Reservation};
+use crate::pool::{Job, Pool};
+
+/// The threads and memory of a run. Actors start no threads: they ask here to have work split.
+#[derive(Clone)]
+pub struct Resources {
+    pub(crate) pool: Arc<Pool>,
+    pub(crate) memory: Arc<Memory>,
+    pub(crate) cancel: Cancel,
+}
+
+/// A handle that stops a run promptly, from any thread.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel {
+    flag: Arc<AtomicBool>,
+    parent: Option<Arc<Cancel>>,
+}
+
+impl Cancel {
+    /// Asks the run to stop.
+    pub fn cancel(&self) {
+        self.flag.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the run has been asked to stop.
+    pub fn is_cancelled(&self) -> bool {
+        self.flag.load(Ordering::Relaxed) || self.parent.as_ref().is_some_and(|p| p.is_cancelled())
+    }
+
+    /// A handle that stops with this one, but can also stop alone.
+    pub(crate) fn child(&self) -> Cancel {
+        Cancel { flag: Arc::default(), parent: Some(Arc::new(self.clone())) }
+    }
+}
+
+impl Resources {
+    /// `threads` threads, the caller's among them, and at most `memory` bytes of tokens.
+    pub fn new(threads: usize, memory: usize) -> std::io::Result<Self> {
+        let pool = Arc::new(Pool::new(threads)?);
+        Ok(Resources { pool, memory: Memory::new(memory), cancel: Cancel::default() })
+    }
+
+    /// How many threads there are. No result may depend on it.
+    pub fn threads(&self) -> usize {
+        self.pool.threads()
+    }
+
+    /// `len` bytes of no particular value, counted against the memory limit.
+    pub fn buffer(&self, len: usize) -> Result<Buffer> {
+        self.memory.buffer(len)
+    }
+
+    /// Counts memory that the actor allocates itself against the limit.
+    pub fn reserve(&self, bytes: usize) -> Result<Reservation> {
+        self.memory.reserve(bytes)
+    }
+
+    /// Fails if the run is ending. Long loops call this now and then.
+    pub fn keep_going(&self) -> Result<()> {
+        if self.cancel.is_cancelled() {
+            return Err(Error::caused(Cause::Cancelled, "interrupted", "the run was interrupted"));
+        }
+        Ok(())
+    }
+
+    /// Calls `work` on each piece, on this thread and on any that is idle. Pieces start in order.
+    /// After an error no more start, and the error of the earliest piece is returned.
+    pub fn split<P: Send>(
+        &self,
+        pieces: impl IntoIterator<Item = P, IntoIter: Send>,
+        work: impl Fn(P) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.split_with(pieces, || Ok(()), |(), piece| work(piece)).map(drop)
+    }
+
+    /// As [`split`](Self::split), with a state for each thread that takes part. Returns those
+    /// states. Which pieces a state saw differs from run to run.
+    pub fn split_with<P: Send, S: Send>(
+        &self,
+        pieces: impl IntoIterator<Item = P, IntoIter: Send>,
+        start: impl Fn() -> Result<S> + Sync,
+        work: impl Fn(&mut S, P) -> Result<()> + Sync,
+    ) -> Result<Vec<S>> {
+        let pieces = pieces.into_iter();
+        let alone = self.threads() == 1 || pieces.size_hint().1.is_some_and(|most| most <= 1);
+        let work = |state: &mut Option<S>, piece: P| {
+            self.keep_going()?;
+            match state {
+                Some(state) => work(state, piece),
+                None => work(state.insert(start()?), piece),
+            }
+        };
+        let queue = Queue { pieces: Some(pieces.enumerate()), states: Vec::new(), error: None };
+        let split = Split { queue: Mutex::new(queue), work };
+        if alone {
+            split.step();
+        } else {
+            self.pool.drive(&split);
+        }
+        let Queue { states, error, .. } = split.queue.into_inner();
+        error.map_or(Ok(states), |(_, error)| Err(error))
+    }
+}
+
+/// Runs an actor's code, turning a panic into an error.
+pub(crate) fn guarded<T>(code: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(code)).unwrap_or_else(|payload| Err(Error::from_panic(&*payload)))
+}
+
+struct Split<I, S, W> {
+    queue: Mutex<Queue<I, S>>,
+    work: W,
+}
+
+struct Queue<I, S> {
+    pieces: Option<I>,
+    states: Vec<S>,
+    error: Option<(usize, Error)>,
+}
+
+impl<P, I, S, W> Job for Split<I, S, W>
+where
+    I: Iterator<Item = (usize, P)> + Send,
+    S: Send,
+    W: Fn(&mut Option<S>, P) -> Result<()> + Sync,
+{
+    /// A thread stays until the pieces run out, so that its state stays in its cache.
+    fn step(&self) -> bool {
+        let (mut state, mut last) = (None, None);
+        let outcome = guarded(|| {
+            loop {
+                let next = self.queue.lock().pieces.as_mut().and_then(Iterator::next);
+                let Some((index, piece)) = next else { return Ok(()) };
+                last = Some(index);
+                (self.work)(&mut state, piece)?;
+            }
+        });
+        let mut queue = self.queue.lock();
+        queue.pieces = None;
+        queue.states.extend(state);
+        let index = last.unwrap_or(0);
+        if let Err(error) = outcome
+            && queue.error.as_ref().is_none_or(|(earliest, _)| index < *earliest)
+        {
+            queue.error = Some((index, error));
+        }
+        last.is_some()
+    }
+
+    fn exhausted(&self) -> bool {
+        self.queue.lock().pieces.is_none()
+    }
+}

@@ -1,0 +1,110 @@
+//! The types of tokens.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// A number or truth value of a fixed size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "Rust's types of the same names")]
+pub enum Scalar {
+    Bool,
+    U8,
+    U16,
+    U32,
+    U64,
+    I8,
+    I16,
+    I32,
+    I64,
+    F32,
+    F64,
+}
+
+impl Scalar {
+    /// Its size in memory.
+    pub fn bytes(self) -> usize {
+        match self {
+            Scalar::Bool | Scalar::U8 | Scalar::I8 => 1,
+            Scalar::U16 | Scalar::I16 => 2,
+            Scalar::U32 | Scalar::I32 | Scalar::F32 => 4,
+            Scalar::U64 | Scalar::I64 | Scalar::F64 => 8,
+        }
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// What is known of a token's type before the run.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// Not known; as the type of an input, anything goes.
+    Any,
+    /// A number or truth value.
+    Scalar(Scalar),
+    /// Text.
+    Text,
+    /// A list, such as `collect()` gives.
+    List(Arc<Type>),
+    /// An image. What is `None` may differ from one token to the next.
+    Image {
+        /// The type of its samples.
+        element: Option<Scalar>,
+        /// Samples in each pixel.
+        channels: Option<u8>,
+    },
+    /// A type that a library defines, known by its name.
+    Named(&'static str),
+}
+
+impl Type {
+    /// Any image.
+    pub const IMAGE: Type = Type::Image { element: None, channels: None };
+
+    /// The type of a token that has both types, or `None` if no token can.
+    pub fn meet(&self, other: &Type) -> Option<Type> {
+        fn both<T: PartialEq + Copy>(a: Option<T>, b: Option<T>) -> Option<Option<T>> {
+            (a.is_none() || b.is_none() || a == b).then_some(a.or(b))
+        }
+        match (self, other) {
+            (Type::Any, known) | (known, Type::Any) => Some(known.clone()),
+            (Type::List(a), Type::List(b)) => Some(Type::List(a.meet(b)?.into())),
+            (Type::Image { element: a, channels: m }, Type::Image { element: b, channels: n }) => {
+                Some(Type::Image { element: both(*a, *b)?, channels: both(*m, *n)? })
+            }
+            (a, b) => (a == b).then(|| a.clone()),
+        }
+    }
+
+    /// The size of one token, where every token has the same.
+    pub fn bytes(&self) -> Option<usize> {
+        match self {
+            Type::Scalar(scalar) => Some(scalar.bytes()),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Type::Any => f.write_str("any"),
+            Type::Scalar(scalar) => write!(f, "{scalar}"),
+            Type::Text => f.write_str("text"),
+            Type::List(item) => write!(f, "list of {item}"),
+            Type::Image { element, channels } => {
+                if let Some(channels) = channels {
+                    write!(f, "{channels}-channel ")?;
+                }
+                if let Some(element) = element {
+                    write!(f, "{element} ")?;
+                }
+                f.write_str("image")
+            }
+            Type::Named(name) => f.write_str(name),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The .flow language: parser, formatter and elaboration.

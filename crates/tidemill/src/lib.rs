@@ -1,0 +1,1 @@
+//! A dataflow system that proves a graph cannot deadlock, then runs it fast.
