@@ -18,6 +18,12 @@ pub struct Span {
 impl Span {
     /// The span of something that was not written in any file.
     pub const NONE: Span = Span { file: FileId(u32::MAX), start: 0, end: 0 };
+
+    /// From the start of this span to the end of `last`.
+    #[must_use]
+    pub fn to(self, last: Span) -> Span {
+        Span { end: last.end, ..self }
+    }
 }
 
 impl Default for Span {

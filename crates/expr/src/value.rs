@@ -1,8 +1,10 @@
 //! What an expression evaluates to.
 
-use std::fmt;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use crate::{MAX_LIST_DEPTH, MAX_SIZE};
 
 /// The result of an expression. Cheap to clone.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +33,31 @@ impl Value {
         }
     }
 
+    /// The text, or the path as written.
+    pub fn as_os_str(&self) -> Option<&OsStr> {
+        match self {
+            Value::Text(text) => Some(OsStr::new(&**text)),
+            Value::Path(path) => Some(path.written.as_os_str()),
+            _ => None,
+        }
+    }
+
+    /// Its bytes of text and items of lists, each counted as often as it appears. `None` past
+    /// [`MAX_SIZE`] or [`MAX_LIST_DEPTH`].
+    pub fn size(&self) -> Option<usize> {
+        fn add(value: &Value, total: usize, depth: usize) -> Option<usize> {
+            let total = match value {
+                Value::List(items) => {
+                    let depth = depth.checked_sub(1)?;
+                    items.iter().try_fold(total, |total, item| add(item, total + 1, depth))?
+                }
+                _ => total + value.as_os_str().map_or(0, OsStr::len),
+            };
+            (total <= MAX_SIZE).then_some(total)
+        }
+        add(self, 0, MAX_LIST_DEPTH)
+    }
+
     /// What sort of value this is, to follow "is" in a message.
     pub fn sort(&self) -> &'static str {
         match self {
@@ -40,23 +67,6 @@ impl Value {
             Value::Text(_) => "text",
             Value::Path(_) => "a path",
             Value::List(_) => "a list",
-        }
-    }
-}
-
-/// Writes the value as it would be typed.
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Value::Bool(truth) => write!(f, "{truth}"),
-            Value::Int(whole) => write!(f, "{whole}"),
-            Value::Real(real) => write!(f, "{real:?}"),
-            Value::Text(text) => write!(f, "{text:?}"),
-            Value::Path(path) => write!(f, "{:?}", path.written),
-            Value::List(items) => {
-                let items: Vec<String> = items.iter().map(Value::to_string).collect();
-                write!(f, "[{}]", items.join(", "))
-            }
         }
     }
 }
