@@ -101,6 +101,11 @@ impl Graph {
         self.params.get(name)
     }
 
+    /// The flag with this name.
+    pub fn flag(&self, name: &str) -> Option<&Flag> {
+        self.flags.get(name)
+    }
+
     /// The node with this name.
     pub fn find(&self, name: &str) -> Option<NodeId> {
         self.nodes().find(|(_, node)| &*node.name == name).map(|(id, _)| id)

@@ -4,16 +4,21 @@
 //! [`Wiring`], in which every port, rate and type is settled. This crate knows no syntax and no
 //! threads.
 
+mod admit;
 mod diagnostic;
+mod digraph;
 mod edge;
 mod graph;
 mod node;
 mod rate;
+mod render;
 mod signature;
 mod sources;
 mod wiring;
+pub mod words;
 
 pub use diagnostic::{Diagnostic, Label, Severity, closest};
+pub use digraph::{Components, Digraph};
 pub use edge::{Edge, Endpoint, Initial, Port};
 pub use graph::{EdgeId, Flag, Graph, IntegerParam, NodeId};
 pub use node::{Argument, ArgumentValue, Instance, Node, NodeKind, Subgraph, Template};
@@ -23,4 +28,4 @@ pub use signature::{
     Signature,
 };
 pub use sources::{Source, Sources};
-pub use wiring::{Link, Role, Unit, WiredNode, Wiring};
+pub use wiring::{Link, PortIndex, Role, Unit, WiredNode, Wiring};

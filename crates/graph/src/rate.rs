@@ -54,6 +54,15 @@ impl Rate {
             _ => None,
         }
     }
+
+    /// The tokens in each phase, a fixed rate having one phase; `None` if it is dynamic.
+    pub fn phases(&self) -> Option<&[Monomial]> {
+        match self {
+            Rate::Fixed(tokens) => Some(std::slice::from_ref(tokens)),
+            Rate::Phases(phases) => Some(phases),
+            Rate::Dynamic => None,
+        }
+    }
 }
 
 impl From<u64> for Rate {

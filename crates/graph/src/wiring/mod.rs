@@ -1,8 +1,26 @@
 //! A graph with every port, rate and type settled.
 
+mod arguments;
+mod draft;
+mod guards;
+mod ports;
+mod rates;
+mod report;
+mod roles;
+mod types;
+mod units;
+
 use std::sync::Arc;
 
-use crate::{Arguments, Edge, EdgeId, Graph, Node, NodeId, Signature};
+use tidemill_expr::{Name, Span};
+
+use crate::{
+    Arguments, Catalog, Diagnostic, Edge, EdgeId, Firing, Graph, Node, NodeId, NodeKind, PortSpec,
+    Signature, Subgraph,
+};
+
+/// A node of a wiring, and one of its inputs or one of its outputs.
+pub type PortIndex = (usize, usize);
 
 /// A graph matched against a catalogue. Nodes and links are known by their indices here.
 #[derive(Clone, Debug)]
@@ -15,6 +33,37 @@ pub struct Wiring {
     pub links: Vec<Link>,
     /// Its value nodes and stream regions, each after all that it needs.
     pub units: Vec<Unit>,
+}
+
+impl Wiring {
+    /// Matches `graph` against `catalog`. There is no wiring if any diagnostic is an error.
+    pub fn new(graph: &Graph, catalog: &dyn Catalog) -> (Option<Wiring>, Vec<Diagnostic>) {
+        let (wired, diagnostics) = draft::wire(graph, &[], catalog);
+        (wired.map(|(wiring, _)| wiring), diagnostics)
+    }
+
+    /// As [`new`](Self::new), but the subgraph's outputs count as read, and their ports come
+    /// with the wiring, in order. Nothing feeds its inputs.
+    pub fn of_subgraph(
+        subgraph: &Subgraph,
+        catalog: &dyn Catalog,
+    ) -> (Option<(Wiring, Vec<PortIndex>)>, Vec<Diagnostic>) {
+        let outputs: Vec<_> = subgraph.outputs.iter().map(|(_, end)| end).collect();
+        draft::wire(&subgraph.graph, &outputs, catalog)
+    }
+
+    /// `A->B`, or `A->B#2` for the second link from `A` to `B`.
+    pub fn link_name(&self, link: usize) -> String {
+        let Link { from, to, ordinal, .. } = self.links[link];
+        let (from, to) = (&self.nodes[from.0].node.name, &self.nodes[to.0].node.name);
+        if ordinal == 1 { format!("{from}->{to}") } else { format!("{from}->{to}#{ordinal}") }
+    }
+
+    /// The output that a link leaves and the input that it enters.
+    pub fn link_ports(&self, link: usize) -> (&PortSpec, &PortSpec) {
+        let Link { from, to, .. } = self.links[link];
+        (&self.nodes[from.0].signature.outputs[from.1], &self.nodes[to.0].signature.inputs[to.1])
+    }
 }
 
 /// A node with its arguments matched and its ports settled.
@@ -35,6 +84,36 @@ pub struct WiredNode {
     pub inputs: Vec<Vec<usize>>,
     /// For each output, the links out of it.
     pub outputs: Vec<Vec<usize>>,
+    /// The integer parameters in its structural arguments, and where. Its signature holds for
+    /// their current values only.
+    pub shaped_by: Vec<(Name, Span)>,
+}
+
+impl WiredNode {
+    /// Whether it has rates and times, but no behaviour.
+    pub fn is_abstract(&self) -> bool {
+        matches!(self.node.kind, NodeKind::Abstract { .. })
+    }
+
+    /// The node before it has arguments or ports.
+    fn bare(id: NodeId, node: &Arc<Node>) -> Self {
+        WiredNode {
+            id,
+            node: node.clone(),
+            arguments: Arguments::default(),
+            signature: Signature { inputs: vec![], outputs: vec![], firing: Firing::PerToken },
+            role: Role::Stream,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            shaped_by: Vec::new(),
+        }
+    }
+
+    fn set_ports(&mut self, signature: Signature) {
+        self.inputs = vec![Vec::new(); signature.inputs.len()];
+        self.outputs = vec![Vec::new(); signature.outputs.len()];
+        self.signature = signature;
+    }
 }
 
 /// Whether a node fires once or many times.
@@ -56,12 +135,14 @@ pub struct Link {
     /// The edge as written.
     pub edge: Arc<Edge>,
     /// The producer, and which of its outputs.
-    pub from: (usize, usize),
+    pub from: PortIndex,
     /// The consumer, and which of its inputs.
-    pub to: (usize, usize),
+    pub to: PortIndex,
     /// Whether it is a queue of tokens. If not, it carries one value, which any number of
     /// firings may read.
     pub streams: bool,
+    /// Its place among the links from this producer to this consumer, counted from 1.
+    pub ordinal: usize,
 }
 
 /// What runs as one: a value node, or a region of nodes that streams or flags join.
