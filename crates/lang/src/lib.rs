@@ -1,1 +1,74 @@
-//! The .flow language: parser, formatter and elaboration.
+//! The `.flow` language: a lossless parser, a formatter, and elaboration to a [`Graph`].
+//!
+//! Text becomes a [`syntax`] tree, the tree is lowered to plain statements, and those are run to
+//! build the graph. This crate knows no library actor: whatever is called and is not a `graph`
+//! is left for the catalogue. It reads source files, and nothing else.
+//!
+//! ```
+//! let text = "param n = 2\nfor i in 0..n { band[i] = filter(i)\n source -> band[i] }\nsource = read()";
+//! let loaded = tidemill_lang::load_text("bands.flow".as_ref(), text, &[("n".into(), "3".into())]);
+//! let graph = loaded.graph.unwrap();
+//! assert!(graph.find("band[2]").is_some());
+//! assert_eq!(graph.edges().count(), 3);
+//! ```
+
+mod ast;
+mod elaborate;
+mod files;
+mod format;
+mod limits;
+mod lower;
+mod program;
+pub mod syntax;
+
+use std::path::Path;
+
+use tidemill_graph::{Diagnostic, Graph, Sources};
+
+pub use files::{Disk, Files, read_source};
+pub use format::format;
+use program::Program;
+
+/// A graph, the text it was built from, and what is wrong with it.
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    /// `None` if any diagnostic is an error.
+    pub graph: Option<Graph>,
+    /// The main file, as `FileId(0)`, and the files it imports.
+    pub sources: Sources,
+    /// Errors and warnings, in the order of their places.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Builds the graph in a file. Each setting is the name of a `param` and its value as typed after
+/// `--set`; a fault in one has the code `bad-setting`.
+pub fn load(path: &Path, settings: &[(String, String)]) -> Loaded {
+    match read_source(path) {
+        Ok(text) => load_text(path, &text, settings),
+        Err(cause) => {
+            let diagnostics = vec![program::unreadable(path, &cause)];
+            Loaded { graph: None, sources: Sources::default(), diagnostics }
+        }
+    }
+}
+
+/// As [`load`], with `text` in the place of the file's contents.
+pub fn load_text(path: &Path, text: &str, settings: &[(String, String)]) -> Loaded {
+    load_with(path, text, settings, &Disk)
+}
+
+/// As [`load_text`], with imports read from `files`.
+pub fn load_with(
+    path: &Path,
+    text: &str,
+    settings: &[(String, String)],
+    files: &dyn Files,
+) -> Loaded {
+    let mut sources = Sources::default();
+    let (graph, mut diagnostics) = match Program::load(path, text, files, &mut sources) {
+        Ok(program) => elaborate::elaborate(program, settings),
+        Err(errors) => (None, errors),
+    };
+    diagnostics.sort_by_key(|diagnostic| diagnostic.labels.first().map(|label| label.span));
+    Loaded { graph, sources, diagnostics }
+}
