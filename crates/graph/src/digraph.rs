@@ -39,6 +39,11 @@ impl Digraph {
         Digraph::new(vertices, pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]))
     }
 
+    /// How many vertices there are.
+    pub fn vertices(&self) -> usize {
+        self.leaving.starts.len() - 1
+    }
+
     /// The ends of every arc.
     pub fn arcs(&self) -> &[(usize, usize)] {
         &self.arcs
@@ -57,7 +62,7 @@ impl Digraph {
     /// The strongly connected components in topological order, by Tarjan's algorithm.
     pub fn components(&self) -> Components {
         const NONE: usize = usize::MAX;
-        let vertices = self.leaving.starts.len() - 1;
+        let vertices = self.vertices();
         let mut found = Components { of: vec![NONE; vertices], members: Vec::new() };
         // A vertex is known by its place on the `open` stack; `low` is the lowest that it reaches.
         let mut low = vec![NONE; vertices];
@@ -96,6 +101,16 @@ impl Digraph {
         found
     }
 
+    /// The vertices with every arc leading forward, except within a cycle, where those that are
+    /// `firm` still do unless they form a cycle of their own.
+    pub fn order(&self, firm: impl Fn(usize) -> bool) -> Vec<usize> {
+        let cycles = self.components().of;
+        let arcs = (0..self.arcs.len()).filter(|&arc| firm(arc)).map(|arc| self.arcs[arc]);
+        let mut order = Digraph::new(cycles.len(), arcs).components().members.concat();
+        order.sort_by_key(|&vertex| cycles[vertex]);
+        order
+    }
+
     /// The arcs of a shortest path through those that are `usable`.
     pub fn path(
         &self,
@@ -121,7 +136,7 @@ impl Digraph {
 
     /// Whether each vertex is among `starts`, or has a path from one.
     pub fn reached(&self, starts: impl IntoIterator<Item = usize>) -> Vec<bool> {
-        let mut reached = vec![false; self.leaving.starts.len() - 1];
+        let mut reached = vec![false; self.vertices()];
         let mut stack: Vec<usize> = starts.into_iter().collect();
         while let Some(vertex) = stack.pop() {
             if !std::mem::replace(&mut reached[vertex], true) {

@@ -4,7 +4,7 @@ use tidemill_expr::Span;
 
 use super::draft::Draft;
 use crate::words::abridged;
-use crate::{Diagnostic, Digraph, Link, Role, Unit};
+use crate::{Diagnostic, Digraph, Role, Unit};
 
 /// One node's wait for the whole result of another.
 struct Need {
@@ -16,14 +16,9 @@ struct Need {
 impl Draft<'_> {
     /// The nodes, producers first; within a cycle, as if edges with initial tokens were cut.
     pub(super) fn order(&self) -> Vec<usize> {
-        let components = |keep: &dyn Fn(&&Link) -> bool| {
-            let arcs = self.links.iter().filter(keep).map(|link| (link.from.0, link.to.0));
-            Digraph::new(self.nodes.len(), arcs).components()
-        };
-        let cycles = components(&|_| true).of;
-        let mut order = components(&|link| link.edge.initial.count() == 0).members.concat();
-        order.sort_by_key(|&node| cycles[node]);
-        order
+        let arcs = self.links.iter().map(|link| (link.from.0, link.to.0));
+        Digraph::new(self.nodes.len(), arcs)
+            .order(|link| self.links[link].edge.initial.count() == 0)
     }
 
     /// The units, each after all that it needs. `is_sure` says whose roles can be relied on.

@@ -1,0 +1,122 @@
+//! The least change to one channel that ends a deadlock.
+//!
+//! More tokens or more room never stop an actor, so the least amount is found by bisection, and
+//! each probe is a fresh proof.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use num_bigint::BigUint;
+
+use crate::balance::Iteration;
+use crate::count::{Budget, Exhausted};
+use crate::liveness::{Stuck, find_deadlock};
+use crate::wait::{Wait, Want};
+
+/// Channels of the cycle that are tried.
+const MOST_CANDIDATES: usize = 8;
+/// Steps for curing the whole net, and as many again for its cycle alone.
+const STEPS: u64 = 6_000_000;
+
+/// What to write on one channel. No smaller number there would do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cure {
+    /// The channel.
+    pub channel: usize,
+    /// Its initial tokens, if they must grow.
+    pub tokens: Option<BigUint>,
+    /// Its capacity, if that must grow.
+    pub capacity: Option<BigUint>,
+    /// Whether this is proved to end every deadlock, and not only that of its cycle.
+    pub is_complete: bool,
+}
+
+pub(crate) fn find(waits: &[Wait<'_>], cycle: &[Stuck], iteration: &Iteration) -> Option<Cure> {
+    let key = |wait: &Wait<'_>| (wait.queue.channel, wait.want);
+    let place = |stuck: &Stuck| {
+        let first = waits.partition_point(|wait| wait.queue.channel < stuck.channel);
+        first + usize::from(stuck.want == Want::Room)
+    };
+    // Room changes no result, so it is the best cure. After it come the channels that have
+    // tokens already, and then the last written, which is the one that closes the loop.
+    let mut candidates: Vec<&Stuck> = cycle.iter().collect();
+    candidates.sort_by_cached_key(|stuck| {
+        let is_bare = stuck.want == Want::Tokens && waits[place(stuck)].queue.initial == 0;
+        (stuck.want, is_bare, &stuck.needs - &stuck.has, Reverse(stuck.channel))
+    });
+    candidates.truncate(MOST_CANDIDATES);
+
+    let on_cycle: HashSet<_> = cycle.iter().map(|stuck| (stuck.channel, stuck.want)).collect();
+    [true, false].into_iter().find_map(|is_complete| {
+        let waits = waits.iter().filter(|wait| is_complete || on_cycle.contains(&key(wait)));
+        let mut search = Search { waits: waits.collect(), iteration, budget: Budget(STEPS) };
+        let cure = candidates.iter().map_while(|stuck| search.cure(stuck).ok()).flatten().next();
+        cure.map(|cure| Cure { is_complete, ..cure })
+    })
+}
+
+struct Search<'a> {
+    waits: Vec<&'a Wait<'a>>,
+    iteration: &'a Iteration,
+    budget: Budget,
+}
+
+impl<'a> Search<'a> {
+    fn cure(&mut self, stuck: &Stuck) -> Result<Option<Cure>, Exhausted> {
+        let (own, mut others): (Vec<Wait<'a>>, Vec<Wait<'a>>) =
+            self.waits.iter().copied().cloned().partition(|w| w.queue.channel == stuck.channel);
+        let own = |want: Want| own.iter().find(|wait| wait.want == want).cloned();
+        let lack = &stuck.needs - &stuck.has;
+        let mut cure =
+            Cure { channel: stuck.channel, tokens: None, capacity: None, is_complete: false };
+
+        let mut tokens = own(Want::Tokens);
+        if let Some(wait) = tokens.as_mut().filter(|_| stuck.want == Want::Tokens) {
+            wait.initial += &lack;
+            cure.tokens = self.least(&others, wait)?;
+            let Some(least) = &cure.tokens else { return Ok(None) };
+            wait.initial = least.clone();
+        }
+        others.extend(tokens);
+        if let Some(mut room) = own(Want::Room) {
+            let held = cure.tokens.clone().unwrap_or_else(|| room.queue.initial.into());
+            let stated = &room.initial + room.queue.initial;
+            room.initial = match stuck.want {
+                Want::Room => room.initial + lack,
+                Want::Tokens => (&stated).max(&held) - &held,
+            };
+            let Some(least) = self.least(&others, &room)? else { return Ok(None) };
+            cure.capacity = Some(least + held).filter(|capacity| *capacity > stated);
+        }
+        Ok(Some(cure))
+    }
+
+    /// The least that `wait` must start with, no less than it does, to be live among `others`.
+    fn least(
+        &mut self,
+        others: &[Wait<'a>],
+        wait: &Wait<'a>,
+    ) -> Result<Option<BigUint>, Exhausted> {
+        let Search { iteration, budget, .. } = self;
+        let mut is_live = |initial: &BigUint| {
+            budget.spend(4 * (others.len() + 1))?;
+            let changed = Wait { initial: initial.clone(), ..*wait };
+            let waits = others.iter().cloned().chain([changed]).collect();
+            Ok(find_deadlock(waits, iteration, budget)?.is_none())
+        };
+        let mut failing = wait.initial.clone();
+        if is_live(&failing)? {
+            return Ok(Some(failing));
+        }
+        let mut enough = wait.patterns().0.tokens(&iteration.firings(wait.ends().0));
+        if enough <= failing || !is_live(&enough)? {
+            return Ok(None);
+        }
+        while &failing + 1u8 < enough {
+            // The answer is most often near the low end of a very wide range.
+            let middle = ((&failing + &enough) / 2u8).min(&failing * 2u8 + 1u8);
+            *(if is_live(&middle)? { &mut enough } else { &mut failing }) = middle.clone();
+        }
+        Ok(Some(enough))
+    }
+}
