@@ -1,0 +1,7 @@
+//! JPEG.
+
+mod read;
+mod write;
+
+pub(super) use read::{END_OF_IMAGE, decode, decode_tile};
+pub(super) use write::encode;

@@ -1,0 +1,62 @@
+//! TIFF and BigTIFF.
+//!
+//! The container is handled here and the compression schemes by libraries. The `tiff` crate
+//! cannot open a page by its offset, read a palette, share a page's strips among threads, or
+//! write to a stream that does not seek.
+
+mod compression;
+mod directory;
+mod layout;
+mod read;
+mod samples;
+mod write;
+
+use std::collections::HashSet;
+
+use tidemill_engine::Result;
+
+use super::orientation::Orientation;
+use super::{Page, Source};
+use directory::{Directory, File, Tag};
+
+pub(super) use read::decode;
+pub(super) use write::encode;
+
+/// Follows the chain of directories. One that cannot be read is the last page, so that decoding
+/// it reports the cause.
+pub(super) fn pages(input: &mut dyn Source) -> Result<Vec<Page>> {
+    find_pages(&mut File::open(input)?, usize::MAX)
+}
+
+fn find_pages(file: &mut File<'_>, most: usize) -> Result<Vec<Page>> {
+    let (mut pages, mut seen) = (Vec::new(), HashSet::new());
+    // Directories that add up to more than the file overlap, and could take very long to read.
+    let (mut offset, mut bytes_read) = (file.first, 0);
+    while offset != 0 && pages.len() < most && bytes_read <= file.len && seen.insert(offset) {
+        let Ok(directory) = file.directory(offset) else {
+            pages.push(Page(offset));
+            break;
+        };
+        if !is_auxiliary(file, &directory) {
+            pages.push(Page(offset));
+        }
+        (offset, bytes_read) = (directory.next, bytes_read + directory.bytes);
+    }
+    if pages.is_empty() {
+        return Err(super::unsupported("TIFF", "no full-size page"));
+    }
+    Ok(pages)
+}
+
+/// Whether it is a thumbnail, a level of a pyramid or a mask for another page.
+fn is_auxiliary(file: &mut File<'_>, directory: &Directory) -> bool {
+    let mut number = |tag| file.number(directory, tag).ok().flatten().unwrap_or(0);
+    number(Tag::NewSubfileType) & 0b101 != 0 || number(Tag::SubfileType) == 2
+}
+
+/// The orientation in an EXIF block, which is a TIFF file without pixels.
+pub(super) fn orientation(input: &mut dyn Source) -> Result<Orientation> {
+    let mut file = File::open(input)?;
+    let directory = file.directory(file.first)?;
+    Ok(Orientation::from_tag(file.number(&directory, Tag::Orientation)?.unwrap_or(1)))
+}
