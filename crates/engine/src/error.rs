@@ -5,6 +5,8 @@ use std::fmt;
 
 use tidemill_graph::Diagnostic;
 
+use crate::Facts;
+
 /// The result of anything that an actor does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -18,6 +20,12 @@ pub(crate) struct Failure {
     pub(crate) diagnostic: Diagnostic,
     /// The node to blame, where that is not the one that was firing.
     pub(crate) culprit: Option<usize>,
+    /// The item that it concerns, where that is not the one that was firing.
+    pub(crate) item: Option<Facts>,
+    /// Whether `diagnostic` names its node already.
+    pub(crate) located: bool,
+    /// Further mistakes that were found with it.
+    others: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +58,13 @@ impl Error {
         self
     }
 
+    /// Names the item that it concerns. The item that is firing is named without this.
+    #[must_use]
+    pub fn about(mut self, item: &Facts) -> Self {
+        self.0.item = Some(item.clone());
+        self
+    }
+
     /// Whether it leaves a hole and lets the run go on.
     pub fn is_unreadable(&self) -> bool {
         self.0.cause == Cause::Unreadable
@@ -61,7 +76,57 @@ impl Error {
 
     pub(crate) fn caused(cause: Cause, code: &'static str, message: impl fmt::Display) -> Self {
         let diagnostic = Diagnostic::error(code, message.to_string());
-        Error(Box::new(Failure { cause, diagnostic, culprit: None }))
+        Error(Box::new(Failure {
+            cause,
+            diagnostic,
+            culprit: None,
+            item: None,
+            located: false,
+            others: Vec::new(),
+        }))
+    }
+
+    /// An input that is not there. It stops a run before it starts, but is a hole within `each`.
+    pub(crate) fn missing(message: impl fmt::Display) -> Self {
+        Error::caused(Cause::Unreadable, "no-input", message)
+    }
+
+    /// The errors among `diagnostics`, which have their places already.
+    pub(crate) fn rejected(mut diagnostics: Vec<Diagnostic>) -> Self {
+        diagnostics.retain(Diagnostic::is_error);
+        let mut error = Error::new("the graph was rejected");
+        if !diagnostics.is_empty() {
+            error.0.diagnostic = diagnostics.remove(0);
+            (error.0.others, error.0.located) = (diagnostics, true);
+        }
+        error
+    }
+
+    pub(crate) fn into_diagnostics(self) -> Vec<Diagnostic> {
+        std::iter::once(self.0.diagnostic).chain(self.0.others).collect()
+    }
+
+    /// Says what was being done, unless the fault lies with another node.
+    pub(crate) fn context(mut self, doing: impl fmt::Display) -> Self {
+        if self.0.culprit.is_none() {
+            self.0.diagnostic.message = format!("{doing}: {self}");
+        }
+        self
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.0.cause == Cause::Cancelled
+    }
+
+    pub(crate) fn is_memory(&self) -> bool {
+        self.0.cause == Cause::Memory
+    }
+
+    /// Keeps in `first` the error that best says why work stopped.
+    pub(crate) fn keep_in(self, first: &mut Option<Error>) {
+        if first.as_ref().is_none_or(Error::is_cancelled) {
+            *first = Some(self);
+        }
     }
 
     pub(crate) fn from_panic(payload: &(dyn Any + Send)) -> Self {

@@ -35,10 +35,6 @@ impl Memory {
         self.ledger.lock().peak
     }
 
-    pub(crate) fn used(&self) -> usize {
-        self.ledger.lock().used
-    }
-
     /// Counts `bytes` against the limit until the result is dropped.
     pub(crate) fn reserve(self: &Arc<Self>, bytes: usize) -> Result<Reservation> {
         let mut ledger = self.ledger.lock();

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
+use tidemill_expr::Name;
 
 use crate::error::{Cause, Error, Result};
 use crate::memory::{Buffer, Memory, Reservation};
 use crate::pool::{Job, Pool};
+use crate::trace::Trace;
 
 /// The threads and memory of a run. Actors start no threads: they ask here to have work split.
 #[derive(Clone)]
@@ -16,6 +18,10 @@ pub struct Resources {
     pub(crate) pool: Arc<Pool>,
     pub(crate) memory: Arc<Memory>,
     pub(crate) cancel: Cancel,
+    /// Whether work must stay on one thread, to need the least memory.
+    pub(crate) alone: bool,
+    /// Where to record the help that other threads give, and under what name.
+    pub(crate) trace: Option<(Arc<Trace>, Name)>,
 }
 
 /// A handle that stops a run promptly, from any thread.
@@ -46,12 +52,18 @@ impl Resources {
     /// `threads` threads, the caller's among them, and at most `memory` bytes of tokens.
     pub fn new(threads: usize, memory: usize) -> std::io::Result<Self> {
         let pool = Arc::new(Pool::new(threads)?);
-        Ok(Resources { pool, memory: Memory::new(memory), cancel: Cancel::default() })
+        let memory = Memory::new(memory);
+        Ok(Resources { pool, memory, cancel: Cancel::default(), alone: false, trace: None })
+    }
+
+    /// The same resources, for work that can be cancelled without cancelling the rest.
+    pub(crate) fn child(&self) -> Self {
+        Resources { cancel: self.cancel.child(), ..self.clone() }
     }
 
     /// How many threads there are. No result may depend on it.
     pub fn threads(&self) -> usize {
-        self.pool.threads()
+        if self.alone { 1 } else { self.pool.threads() }
     }
 
     /// `len` bytes of no particular value, counted against the memory limit.
@@ -94,6 +106,7 @@ impl Resources {
         let alone = self.threads() == 1 || pieces.size_hint().1.is_some_and(|most| most <= 1);
         let work = |state: &mut Option<S>, piece: P| {
             self.keep_going()?;
+            let _span = self.trace.as_ref().map(|(trace, name)| trace.span(name, "piece", None));
             match state {
                 Some(state) => work(state, piece),
                 None => work(state.insert(start()?), piece),

@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 pub use reader::{RowReader, Window};
 pub use shape::{Channels, Element, Shape};
 
-use crate::{Buffer, Resources, Result};
+use crate::{Buffer, Error, Resources, Result, Scalar};
 
 /// An image or volume. It never changes, and a clone shares its pixels.
 #[derive(Clone)]
@@ -91,6 +91,23 @@ impl Array {
         let (depth, reach, maker) = (depth + 1, reach + halo, OnceLock::new());
         let deferred = Deferred { shape, inputs, halo, kernel, depth, reach, maker };
         Ok(Array(Source::Deferred(Arc::new(deferred))))
+    }
+
+    /// An array whose every sample is `level`, which its element must be able to hold.
+    pub(crate) fn flat(resources: &Resources, shape: Shape, level: f64) -> Result<Array> {
+        fn fill<T: Element>(resources: &Resources, shape: Shape, level: T) -> Result<Array> {
+            Array::from_rows(resources, shape, &[], 0, move || {
+                move |_: &[Window<'_>], row: &mut [T]| row.fill(level)
+            })
+        }
+        match shape.element {
+            Scalar::U8 if f64::from(level as u8) == level => fill(resources, shape, level as u8),
+            Scalar::U16 if f64::from(level as u16) == level => fill(resources, shape, level as u16),
+            Scalar::F32 => fill(resources, shape, level as f32),
+            element => {
+                Err(Error::new(format!("an image of {element} cannot hold the level {level}")))
+            }
+        }
     }
 
     /// Its size and layout.

@@ -1,0 +1,291 @@
+//! From a node's arguments to the Rust values that its actor takes.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::sync::Arc;
+
+use tidemill_expr::{Expr, ExprKind, FilePath, Name, Type, Value};
+use tidemill_graph::{Bound, Fallback, Parameter, ParameterKind, Template};
+
+use crate::run::{Site, Values};
+use crate::token::token_of;
+use crate::{Batch, Destination, Error, Resources, Result};
+
+/// A type that an actor's parameter can have.
+pub trait Argument: Sized + Send + Sync + 'static {
+    /// Whether it may be left out even without a default.
+    const OPTIONAL: bool = false;
+
+    /// What the checker admits.
+    fn kind() -> ParameterKind;
+
+    /// Converts what the checker admitted.
+    fn read(given: Given<'_>) -> Result<Self>;
+}
+
+/// A node whose actor is being made.
+pub struct Setup<'a> {
+    pub(crate) site: Site<'a>,
+    pub(crate) resources: &'a Resources,
+    pub(crate) parameters: &'a [Parameter],
+    pub(crate) values: &'a Values,
+    /// The files that the node will write, for the engine to claim before the run.
+    pub(crate) destinations: RefCell<Vec<Destination>>,
+}
+
+impl Setup<'_> {
+    /// The argument of the parameter at this place.
+    pub fn argument<T: Argument>(&self, place: usize) -> Result<T> {
+        let bound = &self.site.wired().arguments.0[place];
+        T::read(Given { setup: self, parameter: &self.parameters[place], bound })
+    }
+}
+
+/// One argument of a node.
+#[derive(Clone, Copy)]
+pub struct Given<'a> {
+    pub(crate) setup: &'a Setup<'a>,
+    parameter: &'a Parameter,
+    bound: &'a Bound,
+}
+
+/// An expression with the values of the nodes that it names.
+#[derive(Clone)]
+pub(crate) struct Closure {
+    pub(crate) expr: Expr,
+    base: Arc<Path>,
+    known: Vec<(Name, Value)>,
+    parameter: Parameter,
+}
+
+impl Closure {
+    /// Its value, given its other free names, if the parameter admits that.
+    pub(crate) fn evaluate(&self, other: &dyn Fn(&str) -> Option<Value>) -> Result<Value> {
+        let known = |name: &str| self.known.iter().find(|(known, _)| **known == *name);
+        let lookup =
+            |name: &str| known(name).map(|(_, value)| value.clone()).or_else(|| other(name));
+        let Parameter { name, kind, .. } = &self.parameter;
+        let value = self.expr.evaluate(&lookup);
+        let value = value.map_err(|error| bad(format!("in `{name}`: {}", error.message)))?;
+        kind.admit(value, &self.base).map_err(|reason| bad(format!("`{name}` {reason}")))
+    }
+}
+
+impl Given<'_> {
+    /// Its value, which the parameter's kind admits.
+    pub fn value(&self) -> Result<Value> {
+        match self.bound {
+            Bound::Constant(value) => Ok(value.clone()),
+            _ => self.closure()?.evaluate(&|_| None),
+        }
+    }
+
+    pub(crate) fn path(&self) -> Result<FilePath> {
+        self.convert(|value| if let Value::Path(path) = value { Some(path) } else { None })
+    }
+
+    pub(crate) fn closure(&self) -> Result<Closure> {
+        let parameter = self.parameter.clone();
+        let (expr, base, values) = match self.bound {
+            Bound::Constant(value) => (value.clone().into(), Path::new("").into(), &[][..]),
+            Bound::Open { expr, base, values } => (expr.clone(), Arc::clone(base), &values[..]),
+            Bound::Absent | Bound::Graph(_) => return Err(self.mismatch()),
+        };
+        let read = |(name, node, output): &(Name, usize, usize)| {
+            let value = self.setup.values.get(*node, *output).value(0);
+            let reason = || bad(format!("`{name}` is no number, text or list of those"));
+            Ok((name.clone(), value.ok_or_else(reason)?))
+        };
+        Ok(Closure {
+            expr,
+            base,
+            known: values.iter().map(read).collect::<Result<_>>()?,
+            parameter,
+        })
+    }
+
+    /// Its value through `convert`, which fails only if the type's `kind` is too wide.
+    pub fn convert<T>(&self, convert: impl FnOnce(Value) -> Option<T>) -> Result<T> {
+        convert(self.value()?).ok_or_else(|| self.mismatch())
+    }
+
+    fn mismatch(&self) -> Error {
+        bad(format!("`{}` must be {}", self.parameter.name, self.parameter.kind))
+    }
+}
+
+fn bad(message: String) -> Error {
+    Error::coded("bad-argument", message)
+}
+
+macro_rules! arguments {
+    ($($rust:ty: $kind:expr, $convert:expr;)*) => {
+        $(impl Argument for $rust {
+            fn kind() -> ParameterKind {
+                $kind
+            }
+
+            fn read(given: Given<'_>) -> Result<Self> {
+                given.convert($convert)
+            }
+        })*
+    };
+}
+
+arguments! {
+    bool: ParameterKind::Bool, |value| Some(value == Value::Bool(true));
+    u8: ParameterKind::Integer(0, u8::MAX.into()), whole;
+    u32: ParameterKind::Integer(0, u32::MAX.into()), whole;
+    u64: ParameterKind::Integer(0, i64::MAX), whole;
+    usize: ParameterKind::Integer(0, i64::MAX), whole;
+    i64: ParameterKind::Integer(i64::MIN, i64::MAX), whole;
+    f32: f64::kind(), |value| value.as_real().map(|real| real as f32);
+    f64: ParameterKind::Real(f64::NEG_INFINITY, f64::INFINITY), |value| value.as_real();
+    Arc<str>: ParameterKind::Text, |value| if let Value::Text(text) = value { Some(text) } else { None };
+}
+
+fn whole<T: TryFrom<i64>>(value: Value) -> Option<T> {
+    if let Value::Int(whole) = value { whole.try_into().ok() } else { None }
+}
+
+impl<T: Argument> Argument for Option<T> {
+    const OPTIONAL: bool = true;
+
+    fn kind() -> ParameterKind {
+        T::kind()
+    }
+
+    fn read(given: Given<'_>) -> Result<Self> {
+        if matches!(given.bound, Bound::Absent) { Ok(None) } else { T::read(given).map(Some) }
+    }
+}
+
+/// Any constant or value node, as one token.
+impl Argument for Batch {
+    fn kind() -> ParameterKind {
+        ParameterKind::Any
+    }
+
+    fn read(given: Given<'_>) -> Result<Self> {
+        if let Bound::Open { expr, values, .. } = given.bound
+            && let (ExprKind::Name(_), [(_, node, output)]) = (&*expr.kind, &values[..])
+        {
+            return Ok(given.setup.values.get(*node, *output));
+        }
+        token_of(&given.value()?, &Type::Any)
+    }
+}
+
+impl Argument for Arc<dyn Template> {
+    fn kind() -> ParameterKind {
+        ParameterKind::Graph
+    }
+
+    fn read(given: Given<'_>) -> Result<Self> {
+        if let Bound::Graph(graph) = given.bound {
+            Ok(Arc::clone(graph))
+        } else {
+            Err(given.mismatch())
+        }
+    }
+}
+
+/// Declares an enum that a parameter takes as one of several words.
+///
+/// ```
+/// tidemill_engine::choice! {
+///     /// Which way to mirror.
+///     pub enum Axis { Across = "across", Down = "down" }
+/// }
+/// assert_eq!(Axis::from_word("down"), Some(Axis::Down));
+/// ```
+#[macro_export]
+macro_rules! choice {
+    ($(#[$meta:meta])* $vis:vis enum $name:ident { $($variant:ident = $word:literal),+ $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        $vis enum $name {
+            $(#[doc = concat!("`\"", $word, "\"`")] $variant),+
+        }
+
+        impl $name {
+            /// The choice that a word names.
+            $vis fn from_word(word: &str) -> Option<Self> {
+                match word {
+                    $($word => Some(Self::$variant),)+
+                    _ => None,
+                }
+            }
+        }
+
+        impl $crate::Argument for $name {
+            fn kind() -> $crate::ParameterKind {
+                $crate::ParameterKind::Choice(&[$($word),+])
+            }
+
+            fn read(given: $crate::Given<'_>) -> $crate::Result<Self> {
+                given.convert(|value| match value {
+                    $crate::Value::Text(word) => Self::from_word(&word),
+                    _ => None,
+                })
+            }
+        }
+    };
+}
+
+/// A Rust literal in `#[param(...)]`.
+pub trait Literal {
+    /// The same in a graph.
+    fn value(self) -> Value;
+}
+
+impl Literal for bool {
+    fn value(self) -> Value {
+        Value::Bool(self)
+    }
+}
+
+impl Literal for i64 {
+    fn value(self) -> Value {
+        Value::Int(self)
+    }
+}
+
+impl Literal for f64 {
+    fn value(self) -> Value {
+        Value::Real(self)
+    }
+}
+
+impl Literal for &str {
+    fn value(self) -> Value {
+        Value::Text(self.into())
+    }
+}
+
+/// Declares a parameter of type `T`, within `range` if it is a number.
+pub fn parameter<T: Argument>(
+    name: &'static str,
+    docs: &'static str,
+    range: [Option<Value>; 2],
+    default: Option<Value>,
+    structural: bool,
+) -> Parameter {
+    let kind = match T::kind() {
+        ParameterKind::Integer(min, max) => {
+            let [low, high] = range.map(|end| end.and_then(whole));
+            ParameterKind::Integer(low.unwrap_or(min), high.unwrap_or(max))
+        }
+        ParameterKind::Real(min, max) => {
+            let [low, high] = range.map(|end| end?.as_real());
+            ParameterKind::Real(low.unwrap_or(min), high.unwrap_or(max))
+        }
+        kind => kind,
+    };
+    let fallback = match default {
+        Some(value) => Fallback::Default(value),
+        None if T::OPTIONAL => Fallback::Absent,
+        None => Fallback::Required,
+    };
+    Parameter { name, docs, kind, fallback, structural }
+}

@@ -1,0 +1,54 @@
+//! What a firing may ask of the engine.
+
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+use crate::run::Site;
+use crate::{Error, Facts, Resources, Result};
+
+/// The firings that an actor is asked for. It also gives the run's [`Resources`].
+pub struct Context<'a> {
+    pub(crate) site: Site<'a>,
+    pub(crate) resources: &'a Resources,
+    pub(crate) firings: Range<u64>,
+    pub(crate) facts: Option<&'a Arc<Facts>>,
+}
+
+impl Context<'_> {
+    /// The numbers of these firings, counted from the node's first.
+    pub fn firings(&self) -> Range<u64> {
+        self.firings.clone()
+    }
+
+    /// How many firings these are.
+    pub fn count(&self) -> usize {
+        (self.firings.end - self.firings.start) as usize
+    }
+
+    /// The facts that the outputs will inherit. For a source of items, the item to read.
+    pub fn facts(&self) -> Option<&Facts> {
+        self.facts.map(|facts| &**facts)
+    }
+
+    /// The name of the node that feeds an input, for messages.
+    pub fn feeder(&self, input: usize) -> &str {
+        let wiring = &self.site.scope.wiring;
+        let link = &wiring.links[self.site.wired().inputs[input][0]];
+        &wiring.nodes[link.from.0].node.name
+    }
+
+    /// How many tokens these firings must give on an output.
+    pub fn due(&self, output: usize) -> Result<usize> {
+        let rate = self.site.wired().signature.outputs[output].rate.as_constant();
+        let due = rate.and_then(|rate| usize::try_from(rate).ok()?.checked_mul(self.count()));
+        due.ok_or_else(|| Error::new("the output's rate is not a number that fits in memory"))
+    }
+}
+
+impl Deref for Context<'_> {
+    type Target = Resources;
+
+    fn deref(&self) -> &Resources {
+        self.resources
+    }
+}

@@ -1,0 +1,176 @@
+//! The actors that graphs may name, and checking a graph against them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use tidemill_analysis::Proof;
+use tidemill_expr::{FilePath, Type, Value};
+use tidemill_graph::{
+    Arguments, Bound, Catalog, Declaration, Diagnostic, Graph, Parameter, Rate, Signature, Wiring,
+};
+
+use super::Definition;
+use crate::resources::guarded;
+use crate::{Error, Facts, Result};
+
+/// The actors that graphs may name.
+pub struct Registry {
+    definitions: BTreeMap<&'static str, Definition>,
+}
+
+/// What checking a graph found.
+#[derive(Debug)]
+pub struct Checked {
+    /// Its ports and types, unless they have errors.
+    pub wiring: Option<Wiring>,
+    /// Its verdicts, unless its ports and types have errors.
+    pub proof: Option<Proof>,
+    /// Its errors and warnings.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Checked {
+    /// Whether the graph may run.
+    pub fn is_accepted(&self) -> bool {
+        self.proof.is_some() && !self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    pub(crate) fn prove(wiring: Option<Wiring>, mut diagnostics: Vec<Diagnostic>) -> Self {
+        let proof = wiring.as_ref().map(tidemill_analysis::check);
+        diagnostics.extend(proof.iter().flat_map(|proof| proof.diagnostics.iter().cloned()));
+        Checked { wiring, proof, diagnostics }
+    }
+}
+
+/// A registry of the core actors, which need no library.
+impl Default for Registry {
+    fn default() -> Self {
+        Registry { definitions: BTreeMap::new() }.with(crate::builtin::ACTORS)
+    }
+}
+
+impl Registry {
+    /// This registry with more actors. Panics if a name is taken.
+    #[must_use]
+    pub fn with(mut self, actors: &[fn() -> Definition]) -> Self {
+        for definition in actors.iter().map(|define| define()) {
+            let name = definition.declaration.name;
+            assert!(
+                self.definitions.insert(name, definition).is_none(),
+                "two actors are named {name}"
+            );
+        }
+        self
+    }
+
+    /// Every actor, by name.
+    pub fn declarations(&self) -> impl Iterator<Item = &Declaration> {
+        self.definitions.values().map(|definition| &definition.declaration)
+    }
+
+    /// Checks ports, types, rates and liveness. Nothing is run or written.
+    pub fn check(&self, graph: &Graph) -> Checked {
+        let (wiring, diagnostics) = Wiring::new(graph, &self.at_depth(0));
+        Checked::prove(wiring, diagnostics)
+    }
+
+    pub(crate) fn definition(&self, actor: &str) -> &Definition {
+        &self.definitions[actor]
+    }
+
+    pub(crate) fn at_depth(&self, depth: usize) -> Nested<'_> {
+        Nested { registry: self, depth }
+    }
+}
+
+/// A registry as seen from inside `depth` higher-order actors.
+#[derive(Clone, Copy)]
+pub(crate) struct Nested<'a> {
+    pub(crate) registry: &'a Registry,
+    pub(crate) depth: usize,
+}
+
+impl Catalog for Nested<'_> {
+    fn declaration(&self, actor: &str) -> Option<&Declaration> {
+        self.registry.definitions.get(actor).map(|definition| &definition.declaration)
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.registry.definitions.keys().copied().collect()
+    }
+
+    fn signature(
+        &self,
+        actor: &str,
+        arguments: &Arguments,
+        inputs: &[Type],
+    ) -> Result<Signature, Vec<Diagnostic>> {
+        let Definition { declaration, refine, .. } = self.registry.definition(actor);
+        let mut node = Refinement {
+            signature: declaration.signature.clone(),
+            parameters: &declaration.parameters,
+            arguments,
+            inputs,
+            catalog: *self,
+        };
+        guarded(|| refine(&mut node)).map_err(Error::into_diagnostics)?;
+        Ok(node.signature)
+    }
+}
+
+/// One node's signature, being adjusted to its arguments and input types.
+pub struct Refinement<'a> {
+    /// The signature, as declared to begin with.
+    pub signature: Signature,
+    parameters: &'a [Parameter],
+    arguments: &'a Arguments,
+    inputs: &'a [Type],
+    pub(crate) catalog: Nested<'a>,
+}
+
+impl Refinement<'_> {
+    /// What is known of the type that reaches an input.
+    pub fn input(&self, input: usize) -> &Type {
+        self.inputs.get(input).unwrap_or(&Type::Any)
+    }
+
+    /// Whether a parameter has an argument or a default.
+    pub fn has(&self, parameter: &str) -> bool {
+        !matches!(self.bound(parameter), Bound::Absent)
+    }
+
+    /// A parameter's value, if it is known without running anything.
+    pub fn constant(&self, parameter: &str) -> Option<&Value> {
+        if let Bound::Constant(value) = self.bound(parameter) { Some(value) } else { None }
+    }
+
+    /// The rate that a parameter gives.
+    pub fn rate(&self, parameter: &str) -> Result<Rate> {
+        match self.constant(parameter) {
+            Some(&Value::Int(tokens @ 1..)) => Ok(Rate::from(tokens.unsigned_abs())),
+            _ => Err(Error::coded(
+                "bad-argument",
+                format!("the rate `{parameter}` must be 1 or more"),
+            )),
+        }
+    }
+
+    /// What an output path would be for a token from the file `example`, if no value decides it.
+    pub fn example_path(&self, parameter: &str, example: &str) -> Option<PathBuf> {
+        let facts = Facts::of(FilePath::new("", example));
+        let value = match self.bound(parameter) {
+            Bound::Open { expr, .. } => expr.evaluate(&|name| facts.get(name)).ok()?,
+            _ => self.constant(parameter)?.clone(),
+        };
+        match value {
+            Value::Path(path) => Some(path.written.to_path_buf()),
+            Value::Text(text) => Some(PathBuf::from(&*text)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn bound(&self, parameter: &str) -> &Bound {
+        let place = self.parameters.iter().position(|declared| declared.name == parameter);
+        &self.arguments.0[place.expect("an actor asks only for its own parameters")]
+    }
+}

@@ -1,0 +1,127 @@
+//! Files to write, each of which appears whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tidemill_expr::{Name, Value};
+use tidemill_graph::ParameterKind;
+
+use super::Claim;
+use crate::actor::Closure;
+use crate::run::Site;
+use crate::{Argument, Context, Error, Facts, Given, Result};
+
+/// A parameter that names a file for each token, by a path that may insert the token's facts.
+/// An actor that has one is fired for one token at a time.
+#[derive(Clone)]
+pub struct Destination(Arc<Closure>);
+
+impl Argument for Destination {
+    fn kind() -> ParameterKind {
+        ParameterKind::Output(Facts::NAMES)
+    }
+
+    fn read(given: Given<'_>) -> Result<Self> {
+        let destination = Destination(Arc::new(given.closure()?));
+        given.setup.destinations.borrow_mut().push(destination.clone());
+        Ok(destination)
+    }
+}
+
+impl Destination {
+    /// The path for the token that is firing.
+    pub fn path(&self, cx: &Context<'_>) -> Result<PathBuf> {
+        self.path_for(cx.firings.start, cx.facts())
+    }
+
+    /// Writes the file of the token that is firing. It appears only if `contents` succeeds.
+    pub fn write(
+        &self,
+        cx: &Context<'_>,
+        contents: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+    ) -> Result<()> {
+        let real = self.claim(cx.site, cx.firings.start, cx.facts)?;
+        let path = self.path(cx)?;
+        let written = write_whole(&real, |file| contents(file).and_then(|()| cx.keep_going()));
+        written.map_err(|error| error.context(format!("cannot write `{}`", path.display())))?;
+        cx.site.run.claims.note_written(real);
+        Ok(())
+    }
+
+    /// Whether its path is the same for every token.
+    pub(crate) fn is_constant(&self) -> bool {
+        self.facts_named().next().is_none()
+    }
+
+    fn facts_named(&self) -> impl Iterator<Item = Name> {
+        let names = self.0.expr.free_names().into_iter().map(|(name, _)| name);
+        names.filter(|name| Facts::NAMES.contains(&&**name))
+    }
+
+    pub(crate) fn claim(
+        &self,
+        site: Site<'_>,
+        firing: u64,
+        facts: Option<&Arc<Facts>>,
+    ) -> Result<PathBuf> {
+        let path = self.path_for(firing, facts.map(|facts| &**facts))?;
+        let node = site.wired().node.name.clone();
+        site.run
+            .claims
+            .write(&path, Claim { firing: site.address(firing), node, facts: facts.cloned() })
+    }
+
+    fn path_for(&self, firing: u64, facts: Option<&Facts>) -> Result<PathBuf> {
+        if facts.is_none()
+            && let Some(fact) = self.facts_named().find(|name| &**name != "index")
+        {
+            let error =
+                Error::new(format!("the path inserts `{fact}`, but this token came from no file"));
+            return Err(error.help("number the files with `{index}`"));
+        }
+        let fact = |name: &str| match facts {
+            Some(facts) => facts.get(name),
+            None => firing.try_into().ok().map(Value::Int),
+        };
+        match self.0.evaluate(&fact)? {
+            Value::Path(path) => Ok(path.resolve()),
+            other => Err(Error::new(format!("{other} is not a path"))),
+        }
+    }
+}
+
+/// Writes a file whole or not at all: beside `path`, and then renamed to it. Standard output, a pipe or a device is written in place.
+pub fn write_whole(
+    path: &Path,
+    contents: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+) -> Result<()> {
+    let fill = |file: &mut (dyn Write + Send)| {
+        let mut buffered = BufWriter::with_capacity(32 << 10, file);
+        contents(&mut buffered)?;
+        Ok(buffered.flush()?)
+    };
+    if path.as_os_str() == "-" {
+        return fill(&mut io::stdout());
+    }
+    let existing = path.metadata().ok();
+    match &existing {
+        Some(old) if old.is_dir() => return Err(Error::new("it is a folder")),
+        Some(old) if old.permissions().readonly() => return Err(Error::new("it is read-only")),
+        Some(old) if !old.is_file() => return fill(&mut File::options().write(true).open(path)?),
+        _ => {}
+    }
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    // Opened by hand, as the library's own temporary files are private to their owner.
+    let create = |name: &Path| File::create_new(name);
+    let mut temporary = tempfile::Builder::new().prefix(".tidemill-").make_in(folder, create)?;
+    if let Some(old) = existing {
+        // Some file systems have no permissions to keep.
+        let _ = temporary.as_file().set_permissions(old.permissions());
+    }
+    fill(temporary.as_file_mut())?;
+    temporary.persist(path).map_err(|failure| failure.error)?;
+    Ok(())
+}

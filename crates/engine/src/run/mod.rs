@@ -1,0 +1,169 @@
+//! Runs a checked graph: binds it to its files, then runs each unit once its values are ready.
+
+mod bind;
+mod preflight;
+mod region;
+mod report;
+mod schedule;
+mod site;
+mod stage;
+mod units;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+pub(crate) use bind::BoundGraph;
+use parking_lot::Mutex;
+pub(crate) use report::Note;
+pub use report::{Printed, Report};
+use serde_json::Value as Json;
+pub(crate) use site::{Address, Scope, Site};
+pub(crate) use units::Values;
+
+use crate::files::{Claim, Claims, write_whole};
+use crate::trace::Trace;
+use crate::{Cancel, Checked, Error, Registry, Resources, Result};
+
+/// Actors, and the threads and memory to run them with.
+pub struct Engine {
+    registry: Arc<Registry>,
+    resources: Resources,
+}
+
+/// How to run a graph.
+#[derive(Default)]
+pub struct Options {
+    /// Stops each stream after this many iterations.
+    pub iterations: Option<u64>,
+    /// Writes a timeline for Perfetto here.
+    pub trace: Option<PathBuf>,
+    /// Files that the run must not overwrite, such as the graph's own.
+    pub protected: Vec<PathBuf>,
+    /// Says what else uses standard output, if the graph may not write a file to it.
+    pub standard_output: Option<&'static str>,
+    /// Stops the run from another thread.
+    pub cancel: Cancel,
+    /// Told how the run is going.
+    pub observer: Option<Arc<dyn Observer>>,
+}
+
+/// Follows a run. It is called from the threads that do the work, so it should be quick.
+pub trait Observer: Send + Sync {
+    /// The graph's sources will fire this many more times; `None` for ever.
+    fn expect(&self, _firings: Option<u64>) {}
+
+    /// They have fired this many more times.
+    fn advance(&self, _firings: u64) {}
+
+    /// Whether it takes the tokens of a graph's only `print()` as they come. Those of several
+    /// always wait for the report, so that their order does not depend on timing.
+    fn prints(&self) -> bool {
+        false
+    }
+
+    /// Takes such tokens. An error ends the run.
+    fn print(&self, _tokens: &mut dyn Iterator<Item = Json>) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// What all the parts of one run share.
+pub(crate) struct Run {
+    pub(crate) registry: Arc<Registry>,
+    pub(crate) options: Options,
+    pub(crate) claims: Claims,
+    pub(crate) trace: Option<Arc<Trace>>,
+    /// Whether the observer takes the tokens of the graph's `print()`.
+    pub(crate) prints_at_once: bool,
+    pub(crate) has_printed: AtomicBool,
+    /// By address, so that neither timing nor a retry changes the report.
+    notes: Mutex<BTreeMap<(Address, u8), Note>>,
+}
+
+impl Engine {
+    /// An engine with `threads` threads, by default one for each physical core that the process
+    /// may use, and `memory` bytes for tokens, by default three quarters of what it may use.
+    pub fn new(
+        registry: Registry,
+        threads: Option<usize>,
+        memory: Option<usize>,
+    ) -> std::io::Result<Self> {
+        let threads = threads.unwrap_or_else(crate::machine::cores);
+        let resources =
+            Resources::new(threads, memory.unwrap_or_else(|| crate::machine::memory() / 4 * 3))?;
+        Ok(Engine { registry: Arc::new(registry), resources })
+    }
+
+    /// Its actors.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    /// Runs a graph that [`Registry::check`] accepted. The calling thread works too.
+    pub fn run(&self, graph: Checked, options: Options) -> Report {
+        let start = Instant::now();
+        let resources = Resources { cancel: options.cancel.clone(), ..self.resources.clone() };
+        let nodes = graph.wiring.iter().flat_map(|wiring| &wiring.nodes);
+        let printers = nodes.filter(|node| bind::actor_name(node) == Some("print")).count();
+        let run = Run {
+            registry: Arc::clone(&self.registry),
+            claims: Claims::default(),
+            trace: options.trace.as_ref().map(|_| Arc::new(Trace::new())),
+            prints_at_once: printers == 1 && options.observer.as_ref().is_some_and(|o| o.prints()),
+            has_printed: AtomicBool::new(false),
+            notes: Mutex::default(),
+            options,
+        };
+        let mut seconds = 0.0;
+        let outcome = run.claim_own_files(printers > 0).and_then(|trace_file| {
+            let graph = BoundGraph::new(&run, &resources, graph, Vec::new(), None)?;
+            let outcome = graph.run(&run, &resources).map(drop);
+            seconds = start.elapsed().as_secs_f64();
+            // The trace of a failed run is the one that is most wanted.
+            let traced = run.trace.as_ref().zip(trace_file).map_or(Ok(()), |(trace, path)| {
+                let written = write_whole(&path, |file| Ok(trace.write(file)?));
+                written.map_err(|error| error.context(format!("cannot write `{}`", path.display())))
+            });
+            outcome.and(traced)
+        });
+        let written = run.claims.into_written();
+        Report::new(run.notes.into_inner().into_values(), outcome, seconds, written, &resources)
+    }
+}
+
+impl Run {
+    pub(crate) fn note(&self, address: Address, note: Note) {
+        self.notes.lock().insert((address, note.rank()), note);
+    }
+
+    /// Whether `error` may pass if the work that met it is done again with less beside it.
+    fn may_retry(&self, error: &Error) -> bool {
+        error.is_memory() && !self.claims.has_pipes()
+    }
+
+    fn may_restart(&self, error: &Error) -> bool {
+        self.may_retry(error) && !self.has_printed.load(Ordering::Relaxed)
+    }
+
+    /// Claims the files that are not the graph's own business. Returns the trace's.
+    fn claim_own_files(&self, prints: bool) -> Result<Option<PathBuf>> {
+        let claim = |node: &str| Claim { firing: Address::new(), node: node.into(), facts: None };
+        for path in &self.options.protected {
+            self.claims.read(path)?;
+        }
+        let observed = self.options.observer.as_ref().is_some_and(|observer| observer.prints());
+        if let Some(user) =
+            self.options.standard_output.or((prints && observed).then_some("`print()`"))
+        {
+            self.claims.reserve_standard_output(claim(user));
+        }
+        self.options
+            .trace
+            .as_ref()
+            .map(|path| self.claims.write(path, claim("the trace")))
+            .transpose()
+    }
+}

@@ -1,0 +1,134 @@
+//! What a run did.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use serde_json::{Map, Value as Json};
+use tidemill_graph::Diagnostic;
+
+use crate::{Reservation, Resources, Result};
+
+/// What a run did, whether it succeeded or not.
+#[derive(Debug, Default)]
+pub struct Report {
+    /// From before the first input was opened until the last output was closed.
+    pub seconds: f64,
+    /// How often each node fired. One inside `each` is counted over all files, as `each.node`.
+    pub firings: Vec<(String, u64)>,
+    /// The value nodes that were computed.
+    pub computed: Vec<String>,
+    /// What each `print()` received and the observer did not take: a stream as a list of its
+    /// tokens, and a value as a list of one.
+    pub printed: Vec<Printed>,
+    /// Unreadable items, warnings, and last the error that ended the run, if one did.
+    pub diagnostics: Vec<Diagnostic>,
+    /// How many items could not be read.
+    pub holes: usize,
+    /// Whether the run came to its end, holes or not.
+    pub finished: bool,
+    /// The files that were written.
+    pub written: Vec<PathBuf>,
+    /// How many threads the engine has.
+    pub threads: usize,
+    /// The most bytes of tokens that the engine has held at once.
+    pub peak_memory: usize,
+}
+
+/// What one `print()` received.
+#[derive(Debug)]
+pub struct Printed {
+    /// The node's name. Inside `each` it holds the number of the file: `each[3].print`.
+    pub name: String,
+    /// Its tokens.
+    pub tokens: Vec<Json>,
+    /// Whether it read a value, and not a stream.
+    pub is_value: bool,
+}
+
+/// One thing for the report.
+pub(crate) enum Note {
+    Fired { node: String, count: u64, computed: bool },
+    Printed { printed: Printed, _memory: Vec<Reservation> },
+    Hole(Diagnostic),
+    Problem(Diagnostic),
+}
+
+impl Note {
+    /// Keeps apart the notes of different sorts about one node.
+    pub(super) fn rank(&self) -> u8 {
+        match self {
+            Note::Fired { .. } => 0,
+            Note::Printed { .. } => 1,
+            Note::Hole(_) => 2,
+            Note::Problem(_) => 3,
+        }
+    }
+}
+
+impl Report {
+    pub(super) fn new(
+        notes: impl Iterator<Item = Note>,
+        outcome: Result<()>,
+        seconds: f64,
+        written: Vec<PathBuf>,
+        resources: &Resources,
+    ) -> Self {
+        let (threads, peak_memory) = (resources.threads(), resources.memory.peak());
+        let finished = outcome.is_ok();
+        let mut report =
+            Report { seconds, finished, written, threads, peak_memory, ..Report::default() };
+        let mut places = HashMap::new();
+        for note in notes {
+            match note {
+                Note::Fired { node, count, computed } => {
+                    let place = *places.entry(node.clone()).or_insert_with(|| {
+                        report.computed.extend(computed.then(|| node.clone()));
+                        report.firings.push((node, 0));
+                        report.firings.len() - 1
+                    });
+                    report.firings[place].1 += count;
+                }
+                Note::Printed { printed, .. } => report.printed.push(printed),
+                Note::Hole(diagnostic) => {
+                    report.holes += 1;
+                    report.diagnostics.push(diagnostic);
+                }
+                Note::Problem(diagnostic) => report.diagnostics.push(diagnostic),
+            }
+        }
+        report
+            .diagnostics
+            .extend(outcome.err().into_iter().flat_map(|error| error.into_diagnostics()));
+        report
+    }
+
+    /// Whether the run came to its end with no item left out.
+    pub fn is_success(&self) -> bool {
+        !self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// The keys of `tidemill run --json`, but for the diagnostics.
+    pub fn to_json(&self) -> Map<String, Json> {
+        let firings = self.firings.iter().map(|(node, count)| (node, *count));
+        let dummies = self.firings.iter().map(|(node, _)| (node, 0));
+        let printed = self.printed.iter().map(|printed| match &printed.tokens[..] {
+            tokens if printed.is_value => {
+                (&printed.name, tokens.first().cloned().unwrap_or_default())
+            }
+            tokens => (&printed.name, Json::from(tokens)),
+        });
+        let keys = [
+            ("seconds", Json::from(self.seconds)),
+            ("firings", firings.collect()),
+            ("dummies", dummies.collect()),
+            ("computed", self.computed.clone().into()),
+            ("cached", Json::Array(Vec::new())),
+            ("printed", printed.collect()),
+            ("holes", self.holes.into()),
+            ("written", self.written.len().into()),
+            ("threads", self.threads.into()),
+            ("peak_memory", self.peak_memory.into()),
+        ];
+        keys.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    }
+}

@@ -1,0 +1,66 @@
+//! Where a token came from.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::Path;
+
+use serde_json::Value as Json;
+use tidemill_expr::{FilePath, Value};
+
+/// Where a token came from. What an actor makes inherits the facts of its first input.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Facts {
+    /// Its file.
+    pub path: FilePath,
+    /// Its place in its source's stream, from 0.
+    pub index: u64,
+    /// Its page, from 0, if the file has several.
+    pub page: Option<u64>,
+    /// The reader's own note of where in the file it is.
+    pub locator: u64,
+}
+
+impl Facts {
+    /// The names that an output path may insert.
+    pub const NAMES: &'static [&'static str] = &["path", "dir", "stem", "ext", "index", "page"];
+
+    /// The facts of a whole file that comes first in its stream.
+    pub fn of(path: FilePath) -> Self {
+        Facts { path, index: 0, page: None, locator: 0 }
+    }
+
+    /// The fact with this name.
+    pub fn get(&self, name: &str) -> Option<Value> {
+        let FilePath { base, written } = &self.path;
+        let text =
+            |part: Option<&OsStr>| Value::Text(part.unwrap_or_default().to_string_lossy().into());
+        let dir = written.parent().filter(|dir| !dir.as_os_str().is_empty());
+        Some(match name {
+            "path" => Value::Path(self.path.clone()),
+            "dir" => Value::Path(FilePath::new(base, dir.unwrap_or(Path::new(".")))),
+            "stem" => text(written.file_stem()),
+            "ext" => text(written.extension()),
+            "index" => Value::Int(self.index.try_into().ok()?),
+            "page" => Value::Int(self.page.unwrap_or(0).try_into().ok()?),
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn json(&self) -> impl Iterator<Item = (String, Json)> {
+        let path = ("path".to_owned(), self.path.resolve().to_string_lossy().into());
+        std::iter::once(path).chain(self.page.map(|page| ("page".to_owned(), page.into())))
+    }
+}
+
+/// Names the item for a message.
+impl fmt::Display for Facts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(page) = self.page {
+            write!(f, "page {page} of ")?;
+        }
+        if self.path.is_standard() {
+            return f.write_str("standard input");
+        }
+        write!(f, "`{}`", self.path.resolve().display())
+    }
+}

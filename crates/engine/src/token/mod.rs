@@ -1,0 +1,185 @@
+//! What flows along edges.
+
+mod batch;
+mod facts;
+
+use std::sync::Arc;
+
+pub use batch::Batch;
+pub use facts::Facts;
+use serde_json::{Value as Json, json};
+use tidemill_expr::{Scalar, Type, Value};
+
+use crate::{Array, Error, Reservation, Result};
+
+/// A type that can flow along an edge. A large one should share its data between clones.
+pub trait Token: Clone + Send + Sync + 'static {
+    /// What the checker knows it as.
+    fn token_type() -> Type;
+
+    /// How `print()` shows it.
+    fn to_json(&self) -> Json;
+
+    /// What it is in an argument that names its node, if it can stand there.
+    fn to_value(&self) -> Option<Value> {
+        None
+    }
+}
+
+macro_rules! scalars {
+    ($($scalar:ident: $rust:ty, $to_value:expr, $from_value:expr;)*) => {
+        $(impl Token for $rust {
+            fn token_type() -> Type {
+                Type::Scalar(Scalar::$scalar)
+            }
+
+            fn to_json(&self) -> Json {
+                Json::from(*self)
+            }
+
+            fn to_value(&self) -> Option<Value> {
+                ($to_value)(*self)
+            }
+        })*
+
+        /// One token of type `scalar`, if `value` fits it.
+        fn scalar_token(scalar: Scalar, value: &Value) -> Option<Batch> {
+            match scalar {
+                $(Scalar::$scalar => ($from_value)(value).map(|token: $rust| Batch::new(vec![token])),)*
+            }
+        }
+    };
+}
+
+scalars! {
+    Bool: bool, |truth| Some(Value::Bool(truth)), truth;
+    U8: u8, to_whole, whole;
+    U16: u16, to_whole, whole;
+    U32: u32, to_whole, whole;
+    U64: u64, to_whole, whole;
+    I8: i8, to_whole, whole;
+    I16: i16, to_whole, whole;
+    I32: i32, to_whole, whole;
+    I64: i64, to_whole, whole;
+    F32: f32, |real| Some(Value::Real(f64::from(real))), |value| Value::as_real(value).map(|real| real as f32);
+    F64: f64, |real| Some(Value::Real(real)), Value::as_real;
+}
+
+fn to_whole(number: impl TryInto<i64>) -> Option<Value> {
+    number.try_into().ok().map(Value::Int)
+}
+
+fn whole<T: TryFrom<i64>>(value: &Value) -> Option<T> {
+    if let Value::Int(whole) = value { T::try_from(*whole).ok() } else { None }
+}
+
+fn truth(value: &Value) -> Option<bool> {
+    if let Value::Bool(truth) = value { Some(*truth) } else { None }
+}
+
+impl Token for Arc<str> {
+    fn token_type() -> Type {
+        Type::Text
+    }
+
+    fn to_json(&self) -> Json {
+        Json::from(&**self)
+    }
+
+    fn to_value(&self) -> Option<Value> {
+        Some(Value::Text(Arc::clone(self)))
+    }
+}
+
+impl Token for Array {
+    fn token_type() -> Type {
+        Type::IMAGE
+    }
+
+    fn to_json(&self) -> Json {
+        let shape = self.shape();
+        json!({
+            "width": shape.width(),
+            "height": shape.rows(),
+            "channels": shape.channels.count(),
+            "type": shape.element.to_string(),
+        })
+    }
+}
+
+/// A list of tokens as one token, such as `collect()` gives. Each keeps its facts.
+#[derive(Clone)]
+pub struct List(Arc<(Vec<Batch>, Vec<Reservation>)>);
+
+impl List {
+    pub(crate) fn new(batches: Vec<Batch>, memory: Vec<Reservation>) -> Self {
+        List(Arc::new((batches, memory)))
+    }
+
+    /// Its tokens, in order.
+    pub fn batches(&self) -> &[Batch] {
+        &self.0.0
+    }
+}
+
+impl Token for List {
+    fn token_type() -> Type {
+        Type::List(Type::Any.into())
+    }
+
+    fn to_json(&self) -> Json {
+        self.batches().iter().flat_map(Batch::json).collect()
+    }
+
+    fn to_value(&self) -> Option<Value> {
+        let values =
+            self.batches().iter().flat_map(|batch| (0..batch.len()).map(|at| batch.value(at)));
+        values.collect::<Option<_>>().map(Value::List)
+    }
+}
+
+/// The type of the token that a constant becomes. A list of whole and real numbers is real.
+pub(crate) fn type_of(value: &Value) -> Type {
+    match value {
+        Value::Bool(_) => bool::token_type(),
+        Value::Int(_) => i64::token_type(),
+        Value::Real(_) => f64::token_type(),
+        Value::Text(_) | Value::Path(_) => Type::Text,
+        Value::List(items) => {
+            let shared = items.iter().try_fold(Type::Any, |ty, item| ty.meet(&type_of(item)));
+            let numbers = items.iter().all(|item| item.as_real().is_some());
+            Type::List(shared.unwrap_or(if numbers { f64::token_type() } else { Type::Any }).into())
+        }
+    }
+}
+
+/// A constant as one token of type `ty`. On an image edge a number stays a number, and becomes a
+/// flat image when it meets another whose size it can take.
+pub(crate) fn token_of(value: &Value, ty: &Type) -> Result<Batch> {
+    let token = match (ty, value) {
+        (Type::Any, _) => return token_of(value, &type_of(value)),
+        (Type::Scalar(scalar), _) => scalar_token(*scalar, value),
+        (Type::Image { .. }, _) => scalar_token(Scalar::F64, value),
+        (Type::Text, Value::Text(text)) => Some(Batch::new(vec![Arc::clone(text)])),
+        (Type::Text, Value::Path(path)) => {
+            Some(Batch::new(vec![Arc::<str>::from(path.written.to_string_lossy())]))
+        }
+        (Type::List(ty), Value::List(items)) => {
+            let items = items.iter().map(|item| token_of(item, ty)).collect::<Result<_>>()?;
+            Some(Batch::new(vec![List::new(items, Vec::new())]))
+        }
+        _ => None,
+    };
+    token.ok_or_else(|| Error::coded("type-mismatch", format!("{value} is not of type {ty}")))
+}
+
+/// The token that `tokens N` puts on an edge of type `ty`.
+pub(crate) fn zero_of(ty: &Type) -> Result<Batch> {
+    let zero = match ty {
+        Type::Scalar(Scalar::Bool) => Value::Bool(false),
+        Type::Text => Value::Text("".into()),
+        Type::List(_) => Value::List([].into()),
+        _ => Value::Int(0),
+    };
+    token_of(&zero, ty)
+}

@@ -1,0 +1,59 @@
+//! The `tidemill` command.
+
+mod actors;
+mod check;
+mod fmt;
+mod outcome;
+mod progress;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use outcome::Outcome;
+use tidemill::graph::Diagnostic;
+
+/// Proves that a dataflow graph cannot deadlock and fits in known memory, then runs it.
+#[derive(Parser)]
+#[command(name = "tidemill", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object on standard output, also on failure
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Check a graph, then run it
+    Run(run::Arguments),
+    /// Check a graph's types, rates, liveness and buffers, without running it
+    Check(check::Input),
+    /// Print graphs in the standard layout
+    Fmt(fmt::Arguments),
+    /// List the actors, or show the manual page of one
+    Actors(actors::Arguments),
+}
+
+fn main() -> ExitCode {
+    let Cli { command, json } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
+            let text = error.to_string();
+            let cause: Vec<&str> =
+                text.lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
+            let message = cause.join(" ");
+            return Outcome::of(Diagnostic::error("usage", message.trim_start_matches("error: ")))
+                .deliver(true);
+        }
+        Err(error) => error.exit(),
+    };
+    let outcome = match command {
+        Command::Run(arguments) => run::run(arguments, json),
+        Command::Check(input) => check::check(&input, json),
+        Command::Fmt(arguments) => fmt::fmt(&arguments),
+        Command::Actors(arguments) => actors::actors(&arguments),
+    };
+    outcome.deliver(json)
+}

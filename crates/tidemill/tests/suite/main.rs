@@ -1,0 +1,10 @@
+//! Tidemill as users meet it: graphs as text, through the command line and the engine.
+
+mod command;
+mod docs;
+mod each;
+mod images;
+mod parallel;
+mod safety;
+mod streams;
+mod support;
