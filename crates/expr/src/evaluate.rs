@@ -227,7 +227,9 @@ impl Walk<'_> {
 
     fn measure(&mut self, value: &Value) -> Result<(), String> {
         let size = value.size();
-        self.charge(size.unwrap_or(MAX_SIZE) / 8);
+        // A byte of text takes far less time and memory than an item of a list.
+        let for_each_step = if let Value::List(_) = value { 1 } else { 8 };
+        self.charge(size.unwrap_or(MAX_SIZE) / for_each_step);
         size.map(drop).ok_or_else(too_large)
     }
 

@@ -155,3 +155,54 @@ impl<'a> Format<'a> {
         format!("{}{text}{}", fill(before), fill(room - before))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn path(base: &str, written: impl AsRef<Path>) -> Value {
+        Value::Path(FilePath::new(base, written))
+    }
+
+    fn join(pieces: &[Value]) -> Result<Value, String> {
+        let mut text = Builder::default();
+        pieces.iter().try_for_each(|piece| text.push(piece, ""))?;
+        Ok(text.finish())
+    }
+
+    #[test]
+    fn only_a_first_path_gives_its_base() {
+        let (slash, empty) = (Value::Text("/".into()), Value::Text("".into()));
+        assert_eq!(join(&[path("a", "x"), slash, path("b", "y")]), Ok(path("a", "x/y")));
+        assert_eq!(join(&[empty, path("b", "y")]), Ok(Value::Text("y".into())));
+    }
+
+    #[test]
+    fn an_empty_path_never_becomes_the_root() {
+        assert!(join(&[path("a", ""), Value::Text("".into()), Value::Text("/x".into())]).is_err());
+        assert_eq!(join(&[path("a", ""), Value::Text("x".into())]), Ok(path("a", "x")));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_path_keeps_bytes_that_are_not_text() {
+        use std::os::unix::ffi::OsStringExt;
+        let raw = |bytes: &[u8]| path("", OsString::from_vec(bytes.into()));
+        assert_eq!(join(&[raw(b"\xff/"), raw(b"\xfe"), Value::Int(1)]), Ok(raw(b"\xff/\xfe1")));
+    }
+
+    #[test]
+    fn formats_agree_with_rust() {
+        macro_rules! agree {
+            ($numbers:expr, $value:path, $($format:literal)*) => {$(
+                for number in $numbers {
+                    let ours = Format::parse($format).unwrap().apply(&$value(number));
+                    assert_eq!(ours, Ok(format!(concat!("{:", $format, "}"), number)));
+                }
+            )*};
+        }
+        agree!([0, 7, -7, i64::MIN], Value::Int, "" "4" "04" "+05" "<4" "é^6" "<04");
+        agree!([0, 255, i64::MAX], Value::Int, "x" "04X" "b" ">6o");
+        agree!([0.0, -0.0, 2.5, -1e-7, 1e21], Value::Real, "" ".0" "8.3" "+08.2" "^9.1" "e" ".2e");
+    }
+}

@@ -5,7 +5,13 @@
 //! is left for the catalogue. It reads source files, and nothing else.
 //!
 //! ```
-//! let text = "param n = 2\nfor i in 0..n { band[i] = filter(i)\n source -> band[i] }\nsource = read()";
+//! let text = "
+//!     param n = 2
+//!     source = read()
+//!     for i in 0..n {
+//!       band[i] = filter(i)
+//!       source -> band[i]
+//!     }";
 //! let loaded = tidemill_lang::load_text("bands.flow".as_ref(), text, &[("n".into(), "3".into())]);
 //! let graph = loaded.graph.unwrap();
 //! assert!(graph.find("band[2]").is_some());

@@ -25,7 +25,10 @@ pub(crate) const EDGES: Limit = Limit { most: 2_000_000, of: "edges" };
 pub(crate) const PASSES: Limit = Limit { most: 2_000_000, of: "passes of `for`" };
 pub(crate) const USES: Limit = Limit { most: 200_000, of: "uses of graphs" };
 pub(crate) const USE_DEPTH: Limit = Limit { most: 1000, of: "uses of graphs inside each other" };
-pub(crate) const STEPS: Limit = Limit { most: 30_000_000, of: "steps to build the graph" };
+pub(crate) const STEPS: Limit = Limit { most: 20_000_000, of: "steps to build the graph" };
+
+/// Steps that each node and edge adds to [`STEPS`], so that size alone never uses them up.
+pub(crate) const STEPS_FOR_EACH_PART: u64 = 32;
 
 /// After this many errors, more would only bury the first.
 pub(crate) const ERRORS: usize = 100;

@@ -143,6 +143,7 @@ impl Loader<'_> {
         for index in 0..self.modules[module].file.graphs.len() {
             let (id, name) =
                 (GraphId { module, index }, self.modules[module].file.graphs[index].name.clone());
+            // Many files that import one large library cost as much as one long file.
             limits::SOURCE_BYTES.add(&mut self.bytes, 8, import.span)?;
             if let Some(other) = self.modules[into].graphs.insert(name.name.clone(), id)
                 && other != id

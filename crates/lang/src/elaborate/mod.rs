@@ -147,13 +147,20 @@ impl<'a> Builder<'a> {
         let instance = self.scopes.frame(scope).instance.clone();
         let mut diagnostic = Node { instance, ..Node::abstract_actor("") }.trace(diagnostic);
         // Recursion comes through the same place again and again.
-        diagnostic.labels.dedup_by_key(|label| label.span);
+        let mut seen = FxHashSet::default();
+        diagnostic.labels.retain(|label| seen.insert(label.span));
         self.stopped |= diagnostic.code == limits::CODE;
         self.diagnostics.push(diagnostic);
         self.stopped |= self.diagnostics.len() >= limits::ERRORS && !self.is_sound();
     }
 
     fn charge(&mut self, steps: usize, span: Span) -> Built {
-        limits::STEPS.add(&mut self.counts.steps, steps as u64, span)
+        self.counts.steps = self.counts.steps.saturating_add(steps as u64);
+        limits::STEPS.check(self.counts.steps, span)
+    }
+
+    /// Gives back steps for a node or wire that has been made.
+    fn refund(&mut self) {
+        self.counts.steps = self.counts.steps.saturating_sub(limits::STEPS_FOR_EACH_PART);
     }
 }

@@ -113,6 +113,7 @@ impl Builder<'_> {
                 let instance = self.scopes.frame(scope).instance.clone();
                 let node = Node { name, kind, span: call.span, instance };
                 self.units[unit].node = Some(self.graph.add_node(node));
+                self.refund();
             }
         }
         readings

@@ -79,7 +79,7 @@ impl Builder<'_> {
     ) -> Built<Binding> {
         match self.binding(value, scope)? {
             Binding::Term(term) if param.is_path => {
-                self.charge(term.value.known().and_then(Value::size).unwrap_or(0) / 8, value.span)?;
+                self.charge(term.value.known().and_then(Value::size).unwrap_or(0), value.span)?;
                 term.into_path(&param.name.name, value.span).map(Binding::Term)
             }
             _ if param.is_path => Err(bad_value(

@@ -4,7 +4,7 @@
 //! one pass of a `for` in it. Values, nodes and flags have names of their own, so that
 //! `input = image.read(input)` works.
 
-use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, btree_map, hash_map};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -60,6 +60,14 @@ struct Scope<'a> {
     pass: Option<(ScopeId, &'a str, i64)>,
 }
 
+enum Declared {
+    One(Place),
+    /// A tree, because members mostly come in order, and then it is quicker than hashing.
+    Family(Members),
+}
+
+type Members = BTreeMap<Box<[i64]>, (Place, Span)>;
+
 /// Declarations, each with its span.
 type Table<K, V> = FxHashMap<K, (V, Span)>;
 
@@ -68,16 +76,14 @@ pub(super) struct Scopes<'a> {
     frames: Vec<Frame<'a>>,
     scopes: Vec<Scope<'a>>,
     arguments: FxHashMap<(ScopeId, &'a str), Binding>,
-    /// `None` stands for a family.
-    places: Table<(ScopeId, &'a str), Option<Place>>,
-    members: Table<(ScopeId, &'a str, Vec<i64>), Place>,
+    places: Table<(ScopeId, &'a str), Declared>,
     flags: Table<(ScopeId, &'a str), usize>,
 }
 
 impl<'a> Scopes<'a> {
     pub fn new(program: &'a Program) -> Self {
-        let (frames, scopes, arguments, places, members, flags) = Default::default();
-        Scopes { program, frames, scopes, arguments, places, members, flags }
+        let (frames, scopes, arguments, places, flags) = Default::default();
+        Scopes { program, frames, scopes, arguments, places, flags }
     }
 
     /// Starts a frame that sees the parameters and graphs of `module`.
@@ -142,12 +148,19 @@ impl<'a> Scopes<'a> {
         scope: ScopeId,
     ) -> Result<(), Span> {
         if indices.is_empty() {
-            return declare(&mut self.places, (scope, name), Some(place), span);
+            return declare(&mut self.places, (scope, name), Declared::One(place), span);
         }
         let root = self.frame(scope).root;
-        match self.places.entry((root, name)).or_insert((None, span)) {
-            (Some(_), first) => Err(*first),
-            (None, _) => declare(&mut self.members, (root, name, indices.into()), place, span),
+        let new = (Declared::Family(BTreeMap::new()), span);
+        match self.places.entry((root, name)).or_insert(new) {
+            (Declared::One(_), first) => Err(*first),
+            (Declared::Family(members), _) => match members.entry(indices.into()) {
+                btree_map::Entry::Occupied(first) => Err(first.get().1),
+                btree_map::Entry::Vacant(slot) => {
+                    slot.insert((place, span));
+                    Ok(())
+                }
+            },
         }
     }
 
@@ -161,23 +174,21 @@ impl<'a> Scopes<'a> {
     }
 
     pub fn place(&self, name: &str, scope: ScopeId) -> Option<Place> {
-        self.outwards(scope).find_map(|scope| self.places.get(&(scope, name)))?.0
+        match self.outwards(scope).find_map(|scope| self.places.get(&(scope, name)))? {
+            (Declared::One(place), _) => Some(*place),
+            (Declared::Family(_), _) => None,
+        }
     }
 
-    pub fn is_family(&self, name: &str, scope: ScopeId) -> bool {
-        matches!(self.places.get(&(self.frame(scope).root, name)), Some((None, _)))
+    pub fn family<'s>(&'s self, name: &'s str, scope: ScopeId) -> Option<&'s Members> {
+        match self.places.get(&(self.frame(scope).root, name))? {
+            (Declared::Family(members), _) => Some(members),
+            (Declared::One(_), _) => None,
+        }
     }
 
-    pub fn member(&self, name: &str, indices: Vec<i64>, scope: ScopeId) -> Option<Place> {
-        self.members.get(&(self.frame(scope).root, name, indices)).map(|(place, _)| *place)
-    }
-
-    /// The indices of the first and the last member of a family.
-    pub fn extent(&self, name: &str, scope: ScopeId) -> Option<[&[i64]; 2]> {
-        let family = (self.frame(scope).root, name);
-        let members = self.members.keys().filter(|(root, name, _)| (*root, *name) == family);
-        let indices = members.map(|(.., indices)| indices.as_slice());
-        Some([indices.clone().min()?, indices.max()?])
+    pub fn member(&self, name: &str, indices: &[i64], scope: ScopeId) -> Option<Place> {
+        self.family(name, scope)?.get(indices).map(|(place, _)| *place)
     }
 
     pub fn flag(&self, name: &str, scope: ScopeId) -> Option<usize> {
@@ -243,8 +254,8 @@ fn declare<K: Eq + std::hash::Hash, V>(
     span: Span,
 ) -> Result<(), Span> {
     match table.entry(key) {
-        Entry::Occupied(first) => Err(first.get().1),
-        Entry::Vacant(slot) => {
+        hash_map::Entry::Occupied(first) => Err(first.get().1),
+        hash_map::Entry::Vacant(slot) => {
             slot.insert((value, span));
             Ok(())
         }

@@ -176,12 +176,12 @@ impl Builder<'_> {
                 Some((place, None)) if indices.is_empty() && port.is_some() => Some(place),
                 Some(_) => None,
                 None if indices.is_empty() && port.is_none() => None,
-                None if port.is_none() && !self.scopes.is_family(name, scope) => None,
+                None if port.is_none() && self.scopes.family(name, scope).is_none() => None,
                 // The last index may pick an item of the member's value instead.
                 None if port.is_none() && indices.len() > 1 => {
-                    self.scopes.member(name, indices.clone(), scope)
+                    self.scopes.member(name, &indices, scope)
                 }
-                None => Some(self.find_place(name, indices.clone(), expr.span, scope)?),
+                None => Some(self.find_place(name, &indices, expr.span, scope)?),
             };
             if let Some(place) = place {
                 let written = indexed(name, &indices);
@@ -251,7 +251,9 @@ impl Builder<'_> {
             )
         } else if self.scopes.flag(name, scope).is_some() {
             ("a flag", "to switch edges during the run, put `when` after them")
-        } else if self.scopes.place(node, scope).is_some() || self.scopes.is_family(node, scope) {
+        } else if self.scopes.place(node, scope).is_some()
+            || self.scopes.family(node, scope).is_some()
+        {
             ("a node", "a node has no result until the run; use a `param`")
         } else if self.scopes.graph(name, scope).is_some() {
             ("a graph", "a graph can only be used, or passed whole as an argument")
@@ -259,7 +261,7 @@ impl Builder<'_> {
             let help = match divides_by(open, span) {
                 true => "`//` is whole division; a comment starts with `#`".into(),
                 false => {
-                    format!("for text, write \"{name}\"; for a setting, add `param {name} = ...`")
+                    format!("declare it as `param {name} = ...`, or for text write \"{name}\"")
                 }
             };
             return Diagnostic::error(

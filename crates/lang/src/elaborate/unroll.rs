@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tidemill_expr::{Expr, Name, Span, Value};
+use tidemill_expr::{Expr, Name, Partial, Span, Value};
 use tidemill_graph::{Diagnostic, Instance, NodeId, words};
 
 use super::join::Junction;
@@ -110,14 +110,13 @@ impl<'a> Builder<'a> {
     ) -> Built {
         let start = self.whole(&range.start, scope, "`for`")?;
         let end = self.whole(&range.end, scope, "`for`")?;
-        let passes = if end < start {
-            0
-        } else {
-            end.abs_diff(start).saturating_add(range.inclusive.into())
-        };
+        let passes = passes(start, end, range);
         limits::PASSES.add(&mut self.counts.passes, passes, range.span).map_err(|refusal| {
             refusal.help("`for` builds nodes; for a stream of numbers, use `range(count)`")
         })?;
+        let ahead =
+            self.fewest_nodes(body, scope, &mut vec![&variable.name]).saturating_mul(passes);
+        limits::NODES.check(self.counts.nodes.saturating_add(ahead), range.span)?;
         for value in (start..=end).take(passes as usize) {
             if self.stopped {
                 break;
@@ -127,6 +126,38 @@ impl<'a> Builder<'a> {
             self.block(body, pass);
         }
         Ok(())
+    }
+
+    /// How many nodes and uses `body` makes at least, whatever the loop variables in `unbound`
+    /// will be. Most loops that multiply up can so be refused before their first pass.
+    fn fewest_nodes(
+        &mut self,
+        body: &'a [Statement],
+        scope: ScopeId,
+        unbound: &mut Vec<&'a Name>,
+    ) -> u64 {
+        self.counts.steps += body.len() as u64;
+        let each = body.iter().map(|statement| match statement {
+            Statement::Node(..) | Statement::Actor(..) | Statement::Flag(_) => 1,
+            Statement::For(variable, range, body) if self.failed.is_empty() => {
+                let mut bound = |expr: &Expr| {
+                    let varies = expr.free_names().iter().any(|(name, _)| unbound.contains(&name));
+                    match (!varies).then(|| self.fold(expr, scope, &mut Vec::new()))?.ok()?.0 {
+                        Partial::Known(Value::Int(bound)) => Some(bound),
+                        _ => None,
+                    }
+                };
+                let (Some(start), Some(end)) = (bound(&range.start), bound(&range.end)) else {
+                    return 0;
+                };
+                unbound.push(&variable.name);
+                let inside = self.fewest_nodes(body, scope, unbound);
+                unbound.pop();
+                inside.saturating_mul(passes(start, end, range))
+            }
+            _ => 0,
+        });
+        each.fold(0, u64::saturating_add)
     }
 
     fn named(
@@ -262,6 +293,10 @@ impl<'a> Builder<'a> {
         }
         Ok(inside)
     }
+}
+
+fn passes(start: i64, end: i64, range: &ast::Range) -> u64 {
+    if end < start { 0 } else { end.abs_diff(start).saturating_add(range.inclusive.into()) }
 }
 
 fn slot_of(argument: &ast::Argument, position: usize, graph: &ast::Graph) -> Built<usize> {

@@ -65,6 +65,7 @@ impl Builder<'_> {
                         self.junctions[junction].feeds.push(self.wires.len());
                     }
                     self.wires.push(Wire { from, to, marks: marks.clone(), scope });
+                    self.refund();
                 }
                 if step + 1 < edges.stages.len() {
                     // Only at the head of a chain is a port an output.
@@ -147,7 +148,7 @@ impl Builder<'_> {
         scope: ScopeId,
     ) -> Built<Place> {
         let (name, indices) = (&reference.name.name, self.indices(reference, scope)?);
-        self.find_place(name, indices, reference.span, scope).map_err(|error| match error.help {
+        self.find_place(name, &indices, reference.span, scope).map_err(|error| match error.help {
             Some(_) => error,
             None => {
                 let actor = port.map_or_else(|| name.to_string(), |port| format!("{name}.{port}"));
@@ -161,22 +162,24 @@ impl Builder<'_> {
     pub(super) fn find_place(
         &self,
         name: &str,
-        indices: Vec<i64>,
+        indices: &[i64],
         span: Span,
         scope: ScopeId,
     ) -> Built<Place> {
         let found = match indices.is_empty() {
             true => self.scopes.place(name, scope),
-            false => self.scopes.member(name, indices.clone(), scope),
+            false => self.scopes.member(name, indices, scope),
         };
-        found.ok_or_else(|| self.unknown_node(name, &indices, span, scope))
+        found.ok_or_else(|| self.unknown_node(name, indices, span, scope))
     }
 
     fn unknown_node(&self, name: &str, indices: &[i64], span: Span, scope: ScopeId) -> Diagnostic {
         let message = format!("there is no node called `{}`", indexed(name, indices));
         let error = Diagnostic::error("unknown-node", message).at(span, "");
         let root = self.scopes.frame(scope).root;
-        if let Some([first, last]) = self.scopes.extent(name, scope) {
+        let mut members = self.scopes.family(name, scope).into_iter().flat_map(|all| all.keys());
+        if let Some(first) = members.next() {
+            let last = members.next_back().unwrap_or(first);
             let (first, last) = (indexed(name, first), indexed(name, last));
             error.help(format!("the family runs from `{first}` to `{last}`"))
         } else if self.scopes.place(name, scope).is_some() {

@@ -2,16 +2,21 @@
 
 use tidemill_graph::Diagnostic;
 
-use super::{Lower, Lowered, child, distinct, first_token};
+use super::{Lower, Lowered, child, distinct, first_token, tokens};
 use crate::ast::{self, End, Stage, Statement, Target, Word};
 use crate::syntax::SyntaxKind::{self, Clause, Dynamic, Field, Index, List, Name, Quoted, Rates};
-use crate::syntax::SyntaxNode;
+use crate::syntax::{SyntaxNode, slashes_for_comment};
 
 impl Lower {
     pub(super) fn definition(&self, node: &SyntaxNode) -> Lowered<Statement> {
         let (name, value) = (self.reference(&child(node, 0))?, child(node, 1));
         if value.kind() == SyntaxKind::Call {
             return Ok(Statement::Node(name, self.call(&value)?));
+        }
+        if let Some(slashes) = tokens(&value, SyntaxKind::Symbol).find(|op| op.text() == "//")
+            && child(&value, 0).kind() == SyntaxKind::Call
+        {
+            return Err(slashes_for_comment(self.at(slashes.text_range())));
         }
         let error = self.misfit(&value, "an actor and its arguments, such as `image.invert()`");
         Err(error.help(match dotted(&value) {

@@ -111,8 +111,10 @@ impl<'a> Lexer<'a> {
     fn text(&mut self, depth: usize) -> Option<()> {
         self.push(Quote, 1);
         // In `"C:\new\table.csv"` every backslash happens to start a valid escape.
-        let drive = matches!(self.rest().as_bytes(), [b'A'..=b'Z', b':', b'\\', b'n' | b'r' | b't', c, ..]
-            if c.is_ascii_alphabetic());
+        let drive = matches!(
+            self.rest().as_bytes(),
+            [b'A'..=b'Z', b':', b'\\', b'n' | b'r' | b't', b'a'..=b'z', ..]
+        );
         loop {
             let rest = self.rest();
             match (rest.chars().next()?, literal::escape(rest)) {

@@ -30,6 +30,7 @@ use tidemill_graph::Diagnostic;
 
 pub use kind::{Flow, SyntaxKind};
 use parser::Parser;
+pub(crate) use slips::slashes_for_comment;
 
 /// A node of the tree.
 pub type SyntaxNode = rowan::SyntaxNode<Flow>;

@@ -30,8 +30,7 @@ impl Parser<'_> {
     pub(super) fn unexpected(&self, wanted: &str) -> Diagnostic {
         let span = self.span(self.next());
         if let Some(slashes) = self.mistaken_comment() {
-            let error = error("`//` is whole division, and starts no comment");
-            return error.at(self.span(slashes), "").help(COMMENT);
+            return slashes_for_comment(self.span(slashes));
         }
         if self.kind() == Unknown {
             return unknown_token(self.text(), span, self.in_text());
@@ -142,6 +141,10 @@ impl Parser<'_> {
             .at(self.span(self.next()), "")
             .help("write `a < b && b < c`")
     }
+}
+
+pub(crate) fn slashes_for_comment(span: Span) -> Diagnostic {
+    error("`//` is whole division, and starts no comment").at(span, "").help(COMMENT)
 }
 
 /// Explains characters that the lexer could make nothing of.
