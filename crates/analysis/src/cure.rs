@@ -31,48 +31,56 @@ pub struct Cure {
     pub is_complete: bool,
 }
 
+/// A cure for `cycle`, among `waits` that are in the order of their channels.
 pub(crate) fn find(waits: &[Wait<'_>], cycle: &[Stuck], iteration: &Iteration) -> Option<Cure> {
-    let key = |wait: &Wait<'_>| (wait.queue.channel, wait.want);
-    let place = |stuck: &Stuck| {
-        let first = waits.partition_point(|wait| wait.queue.channel < stuck.channel);
-        first + usize::from(stuck.want == Want::Room)
+    let queue = |stuck: &Stuck| {
+        waits[waits.partition_point(|wait| wait.queue.channel < stuck.channel)].queue
     };
     // Room changes no result, so it is the best cure. After it come the channels that have
     // tokens already, and then the last written, which is the one that closes the loop.
     let mut candidates: Vec<&Stuck> = cycle.iter().collect();
     candidates.sort_by_cached_key(|stuck| {
-        let is_bare = stuck.want == Want::Tokens && waits[place(stuck)].queue.initial == 0;
+        let is_bare = stuck.want == Want::Tokens && queue(stuck).initial == 0;
         (stuck.want, is_bare, &stuck.needs - &stuck.has, Reverse(stuck.channel))
     });
     candidates.truncate(MOST_CANDIDATES);
 
     let on_cycle: HashSet<_> = cycle.iter().map(|stuck| (stuck.channel, stuck.want)).collect();
     [true, false].into_iter().find_map(|is_complete| {
-        let waits = waits.iter().filter(|wait| is_complete || on_cycle.contains(&key(wait)));
-        let mut search = Search { waits: waits.collect(), iteration, budget: Budget(STEPS) };
-        let cure = candidates.iter().map_while(|stuck| search.cure(stuck).ok()).flatten().next();
-        cure.map(|cure| Cure { is_complete, ..cure })
+        let mut search = Search { iteration, budget: Budget(STEPS) };
+        let counts =
+            |wait: &&Wait<'_>| is_complete || on_cycle.contains(&(wait.queue.channel, wait.want));
+        let attempts = candidates.iter().map_while(|stuck| {
+            let is_own = |wait: &&Wait<'_>| wait.queue.channel == stuck.channel;
+            let (own, others): (Vec<_>, Vec<_>) = waits.iter().partition(is_own);
+            search.cure(stuck, &own, others.into_iter().filter(counts).cloned().collect()).ok()
+        });
+        attempts.flatten().next().map(|cure| Cure { is_complete, ..cure })
     })
 }
 
 struct Search<'a> {
-    waits: Vec<&'a Wait<'a>>,
     iteration: &'a Iteration,
     budget: Budget,
 }
 
 impl<'a> Search<'a> {
-    fn cure(&mut self, stuck: &Stuck) -> Result<Option<Cure>, Exhausted> {
-        let (own, mut others): (Vec<Wait<'a>>, Vec<Wait<'a>>) =
-            self.waits.iter().copied().cloned().partition(|w| w.queue.channel == stuck.channel);
-        let own = |want: Want| own.iter().find(|wait| wait.want == want).cloned();
+    /// What the channel of `stuck`, whose waits are `own`, needs in order to be live among `others`.
+    fn cure(
+        &mut self,
+        stuck: &Stuck,
+        own: &[&Wait<'a>],
+        mut others: Vec<Wait<'a>>,
+    ) -> Result<Option<Cure>, Exhausted> {
+        let own = |want: Want| own.iter().copied().find(|wait| wait.want == want).cloned();
         let lack = &stuck.needs - &stuck.has;
         let mut cure =
             Cure { channel: stuck.channel, tokens: None, capacity: None, is_complete: false };
 
         let mut tokens = own(Want::Tokens);
         if let Some(wait) = tokens.as_mut().filter(|_| stuck.want == Want::Tokens) {
-            wait.initial += &lack;
+            // This search lifts the capacity, which may have been part of the cycle.
+            wait.initial += if wait.queue.capacity.is_some() { 1u8.into() } else { lack.clone() };
             cure.tokens = self.least(&others, wait)?;
             let Some(least) = &cure.tokens else { return Ok(None) };
             wait.initial = least.clone();
@@ -97,7 +105,7 @@ impl<'a> Search<'a> {
         others: &[Wait<'a>],
         wait: &Wait<'a>,
     ) -> Result<Option<BigUint>, Exhausted> {
-        let Search { iteration, budget, .. } = self;
+        let Search { iteration, budget } = self;
         let mut is_live = |initial: &BigUint| {
             budget.spend(4 * (others.len() + 1))?;
             let changed = Wait { initial: initial.clone(), ..*wait };

@@ -28,7 +28,7 @@ pub fn abridged(items: impl IntoIterator<Item = impl Display>, separator: &str) 
     let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
     if items.len() > 2 * ENDS + 1 {
         let middle = ENDS..items.len() - ENDS;
-        items.splice(middle.clone(), [format!("({} more)", middle.len())]);
+        items.splice(middle.clone(), [format!("... {} more ...", middle.len())]);
     }
     items.join(separator)
 }

@@ -4,7 +4,7 @@ use num_traits::Zero;
 use tidemill_graph::words::counted;
 use tidemill_graph::{Diagnostic, Initial};
 
-use super::streams::{MOST_LABELS, Streams};
+use super::streams::Streams;
 use crate::{Cure, Stuck, Want};
 
 pub(super) fn explain(
@@ -26,10 +26,8 @@ pub(super) fn explain(
             "put initial tokens on an edge that lacks them, or raise a capacity".to_owned(),
         ),
     };
-    let mut error = Diagnostic::error("deadlock", message).help(help);
-    for stuck in cycle.iter().take(MOST_LABELS) {
-        error = error.at(streams.edge(stuck.channel).span, lack(streams, stuck));
-    }
+    let lacks = cycle.iter().map(|stuck| (stuck.channel, lack(streams, stuck)));
+    let mut error = streams.label(Diagnostic::error("deadlock", message).help(help), lacks);
     let walk = streams.walk(cycle.iter().map(|stuck| (stuck.channel, stuck.want == Want::Tokens)));
     error = error.note(format!("in {walk}, each actor waits for the one before it"));
     if cure.is_some_and(|cure| !cure.is_complete) {
@@ -48,7 +46,7 @@ fn lack(streams: &Streams<'_>, Stuck { actor, fired, want, has, needs, .. }: &St
     let has = if has.is_zero() { "none".to_owned() } else { has.to_string() };
     match want {
         Want::Tokens => format!("{when}`{name}` waits for {needs} and has {has}"),
-        Want::Room => format!("{when}`{name}` waits for room for {needs} and has room for {has}"),
+        Want::Room => format!("{when}`{name}` waits to give {needs} and has room for {has}"),
     }
 }
 

@@ -12,10 +12,8 @@ pub(super) fn explain(streams: &Streams<'_>, mut cycle: Vec<Step>) -> Diagnostic
     start_at_suspect(&mut cycle);
     let suspect = cycle[0].channel;
     let message = format!("the rates of `{}` do not balance", streams.edge_name(suspect));
-    let mut error = Diagnostic::error("inconsistent", message);
-    for step in cycle.iter().take(MOST_LABELS) {
-        error = error.at(streams.edge(step.channel).span, streams.rates(step.channel));
-    }
+    let rates = cycle.iter().map(|step| (step.channel, streams.rates(step.channel)));
+    let mut error = streams.label(Diagnostic::error("inconsistent", message), rates);
 
     let walk = streams.walk(cycle.iter().map(|step| (step.channel, step.forward)));
     let (near, far) = if cycle.len() <= MOST_LABELS {
@@ -41,10 +39,11 @@ pub(super) fn explain(streams: &Streams<'_>, mut cycle: Vec<Step>) -> Diagnostic
     if cycle.iter().any(shows_phases) {
         error = error.note("an actor with phases counts the tokens of one whole cycle of them");
     }
+    let unit = if shows_phases(&cycle[0]) { ", over whole cycles of phases" } else { "" };
     let help = match ratio(&cycle[1..]) {
         _ if cycle.len() == 1 => "an edge back to its own node must take what it gives".to_owned(),
         (takes, gives) => {
-            format!("to agree with the other edges, this one needs the ratio {gives}:{takes}")
+            format!("to agree with the other edges, this one needs the ratio {gives}:{takes}{unit}")
         }
     };
     streams.trace(suspect, error.help(help))

@@ -78,6 +78,24 @@ impl<'a> Streams<'a> {
         format!("`{}` gives {produce}, `{}` takes {consume}", self.name(*from), self.name(*to))
     }
 
+    /// Puts a text on each of the first few channels of a cycle. All but the first go on the
+    /// consumer alone, as the edges of a chain overlap.
+    pub fn label(
+        &self,
+        mut diagnostic: Diagnostic,
+        texts: impl Iterator<Item = (usize, String)>,
+    ) -> Diagnostic {
+        for (place, (channel, text)) in texts.take(MOST_LABELS).enumerate() {
+            let edge = self.edge(channel);
+            let span = if place == 0 { edge.span } else { edge.to.span };
+            // The passes of a `for` share their places, and one label speaks for them all.
+            if diagnostic.labels.iter().all(|label| label.span != span) {
+                diagnostic = diagnostic.at(span, text);
+            }
+        }
+        diagnostic
+    }
+
     /// Adds the uses of `graph`s that led to `channel`.
     pub fn trace(&self, channel: usize, diagnostic: Diagnostic) -> Diagnostic {
         self.node(self.net.channels[channel].to).trace(diagnostic)
