@@ -8,6 +8,8 @@ mod deflate;
 mod jpeg;
 mod orientation;
 mod png;
+#[cfg(test)]
+mod tests;
 mod tiff;
 
 use std::fmt::Display;

@@ -28,7 +28,7 @@ pub(super) struct Code {
     /// With the first bit lowest.
     bits: [u32; SYMBOLS],
     lengths: [u8; SYMBOLS],
-    flat_areas: bool,
+    is_plain: bool,
 }
 
 impl Code {
@@ -47,12 +47,14 @@ impl Code {
             counts[run_symbol(run * CELL).0] = flat / 16;
         }
         let lengths = code_lengths(&counts);
-        Code { bits: canonical_bits(&lengths), lengths, flat_areas: 8 * flat >= cells }
+        let cost: u64 = counts.iter().zip(lengths).map(|(n, bits)| n * u64::from(bits)).sum();
+        let is_plain = 8 * flat >= cells || 2 * cost < 3 * cells * CELL as u64;
+        Code { bits: canonical_bits(&lengths), lengths, is_plain }
     }
 
-    /// Whether an eighth or more of the sample was runs.
-    pub(super) fn has_flat_areas(&self) -> bool {
-        self.flat_areas
+    /// Whether the sample was unlike a photo: an eighth of it runs, or under 1.5 bits a byte.
+    pub(super) fn is_plain(&self) -> bool {
+        self.is_plain
     }
 
     /// Writes a block that is not the last, padded to a byte. Returns its size.

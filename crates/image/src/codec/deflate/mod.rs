@@ -7,7 +7,7 @@
 mod huffman;
 
 use adler32furious::Adler32;
-use sirocco::deflate::{Encoder, Flush, Level};
+use sirocco::deflate::{self, Encoder, Flush, Level};
 use sirocco::{Format, inflate};
 use tidemill_engine::{Buffer, Error, Resources, Result};
 
@@ -41,47 +41,61 @@ pub(super) struct Deflater {
     searcher: Encoder,
     small: bool,
     output: Buffer,
+    /// Where an attempt is made that may beat `output`.
+    spare: Buffer,
 }
 
 impl Deflater {
     /// For inputs of up to `capacity` bytes. With `small` it takes longer and writes less.
     pub(super) fn new(resources: &Resources, capacity: usize, small: bool) -> Result<Self> {
-        let level = if small { Level::new(7) } else { Level::FASTEST };
-        let output = resources.buffer(huffman::bound(capacity))?;
-        Ok(Deflater { searcher: Encoder::new(Format::Deflate, level), small, output })
+        Ok(Deflater {
+            searcher: Encoder::new(Format::Deflate, Level::new(if small { 7 } else { 2 })),
+            small,
+            output: resources.buffer(huffman::bound(capacity))?,
+            spare: resources.buffer(deflate::compress_bound(Format::Deflate, capacity) + 16)?,
+        })
     }
 
-    pub(super) fn compress(&mut self, data: &[u8]) -> &[u8] {
-        let len = if data.len() < TINY {
-            self.search(data)
-        } else {
-            let code = Code::fit(data);
-            let search = if self.small {
-                code.write(data, &mut self.output) > self.search(data)
-            } else {
-                code.has_flat_areas() && self.search_pays(&code, data)
-            };
-            match (search, self.small) {
-                (true, true) => self.searcher.total_out() as usize,
-                (true, false) => self.search(data),
-                (false, _) => code.write(data, &mut self.output),
-            }
+    /// Compresses one of several `forms` of a band. Gives the blocks, and that form's checksum.
+    ///
+    /// The first form should have the least noise. The others are of use only to a search.
+    pub(super) fn compress(&mut self, forms: &[&[u8]]) -> (&[u8], Adler32) {
+        let mut best = forms[0];
+        let code = (best.len() >= TINY).then(|| Code::fit(best));
+        let search = self.small || code.as_ref().is_none_or(|code| self.search_pays(code, forms));
+        let mut len = match code {
+            Some(code) if self.small || !search => code.write(best, &mut self.output),
+            _ => usize::MAX,
         };
-        &self.output[..len]
+        for form in if search { forms } else { &[] } {
+            let blocks = search_for_repeats(&mut self.searcher, form, &mut self.spare);
+            if blocks.len() < len {
+                (best, len) = (form, blocks.len());
+                self.output[..len].copy_from_slice(blocks);
+            }
+        }
+        (&self.output[..len], Adler32::from_checksum(adler32furious::adler32(best)))
     }
 
-    /// Whether a search saves a third on a sample from the middle of `data`.
-    fn search_pays(&mut self, code: &Code, data: &[u8]) -> bool {
-        let sample = &data[data.len() / 2..][..data.len() / 24];
-        3 * self.search(sample) < 2 * code.write(sample, &mut self.output)
+    /// Whether a search saves a quarter on a sample from the middle of the band.
+    fn search_pays(&mut self, code: &Code, forms: &[&[u8]]) -> bool {
+        if !code.is_plain() {
+            return false;
+        }
+        let len = forms[0].len();
+        let mut samples = forms.iter().map(|form| &form[len / 2..][..len / 16]).peekable();
+        let coded = samples.peek().map_or(0, |first| code.write(first, &mut self.output));
+        samples.any(|sample| {
+            4 * search_for_repeats(&mut self.searcher, sample, &mut self.spare).len() < 3 * coded
+        })
     }
+}
 
-    fn search(&mut self, data: &[u8]) -> usize {
-        self.searcher.reset();
-        let progress = self.searcher.compress(data, &mut self.output, Flush::Sync);
-        assert!(!progress.full, "the output has room for stored blocks");
-        progress.output.len()
-    }
+fn search_for_repeats<'a>(searcher: &mut Encoder, data: &[u8], output: &'a mut [u8]) -> &'a [u8] {
+    searcher.reset();
+    let progress = searcher.compress(data, output, Flush::Sync);
+    assert!(!progress.full, "the output has room for stored blocks");
+    progress.output
 }
 
 #[cfg(test)]
@@ -116,7 +130,7 @@ mod tests {
             for _ in 0..3 {
                 let len = rng.usize(1..100_000);
                 let band = mixture(&mut rng, len);
-                stream.extend(deflater.compress(&band));
+                stream.extend(deflater.compress(&[&band]).0);
                 all.extend(band);
             }
             stream.extend(zlib_trailer(Adler32::from_checksum(adler32furious::adler32(&all))));

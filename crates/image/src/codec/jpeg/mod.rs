@@ -1,6 +1,8 @@
 //! JPEG.
 
 mod read;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub(super) use read::{END_OF_IMAGE, decode, decode_tile};

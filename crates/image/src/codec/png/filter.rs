@@ -25,6 +25,22 @@ pub(super) fn paeth<S: Simd>(left: u8x64<S>, above: u8x64<S>, corner: u8x64<S>) 
     under.simd_le(over.saturating_sub(under)).select(high, lesser)
 }
 
+/// Writes a filter type and its residuals for a `row` of pixels of `step` bytes. The type is the
+/// one `wanted` if that is Up or Paeth and there is a row `above`, and otherwise Sub.
+pub(super) fn apply(wanted: Filter, step: usize, above: Option<&[u8]>, row: &[u8], out: &mut [u8]) {
+    let (kind, residuals) = out.split_at_mut(1);
+    kind[0] = wanted as u8;
+    match (wanted, above) {
+        (Filter::Paeth, Some(above)) => apply_paeth(Level::new(), step, above, row, residuals),
+        (Filter::Up, Some(above)) => subtract(row, above, residuals),
+        _ => {
+            kind[0] = Filter::Sub as u8;
+            residuals[..step].copy_from_slice(&row[..step]);
+            subtract(&row[step..], row, &mut residuals[step..]);
+        }
+    }
+}
+
 /// Writes the residuals of the Paeth filter for a `row` of pixels of `step` bytes.
 pub(super) fn apply_paeth(level: Level, step: usize, above: &[u8], row: &[u8], out: &mut [u8]) {
     subtract(&row[..step], &above[..step], &mut out[..step]);
@@ -57,14 +73,8 @@ fn paeth_vector<S: Simd>(simd: S, [row, left, above, corner]: [&[u8]; 4], at: us
     u8x64::from_slice(simd, &row[at..at + 64]) - prediction
 }
 
-/// Writes the residuals of the Sub filter for a `row` of pixels of `step` bytes.
-pub(super) fn apply_sub(step: usize, row: &[u8], out: &mut [u8]) {
-    out[..step].copy_from_slice(&row[..step]);
-    subtract(&row[step..], row, &mut out[step..]);
-}
-
 /// Writes `row - prediction`.
-pub(super) fn subtract(row: &[u8], prediction: &[u8], out: &mut [u8]) {
+fn subtract(row: &[u8], prediction: &[u8], out: &mut [u8]) {
     for (out, (byte, prediction)) in out.iter_mut().zip(row.iter().zip(prediction)) {
         *out = byte.wrapping_sub(*prediction);
     }

@@ -2,6 +2,8 @@
 
 mod filter;
 mod read;
+#[cfg(test)]
+mod tests;
 mod unfilter;
 mod write;
 

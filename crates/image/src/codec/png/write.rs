@@ -113,9 +113,9 @@ fn push_chunk(file: &mut Vec<u8>, kind: &[u8; 4], parts: &[&[u8]]) {
     file.extend(crc32fast::hash(&file[start..]).to_be_bytes());
 }
 
-fn compress<'a>(deflater: &'a mut Deflater, band: &[u8]) -> (&'a [u8], Inflated) {
-    let checksum = Adler32::from_checksum(adler32furious::adler32(band));
-    (deflater.compress(band), (checksum, band.len() as u64))
+fn compress<'a>(deflater: &'a mut Deflater, forms: &[&[u8]]) -> (&'a [u8], Inflated) {
+    let (blocks, checksum) = deflater.compress(forms);
+    (blocks, (checksum, forms[0].len() as u64))
 }
 
 /// Encodes bands at one bit for each pixel, unfiltered.
@@ -142,39 +142,36 @@ impl BandEncoder for Mask<'_> {
                 return Err(Error::new("the image is not a mask"));
             }
         }
-        Ok(compress(&mut self.deflater, band))
+        Ok(compress(&mut self.deflater, &[band]))
     }
 }
 
 /// Encodes bands at 8 or 16 bits for each sample.
-struct Samples {
-    sample_bytes: usize,
-    pixel_bytes: usize,
-    above: Buffer,
-    row: Buffer,
-    /// The band under each filter that is tried.
-    trials: Vec<(Filter, Buffer)>,
+struct Samples<'a> {
+    shape: &'a Shape,
+    /// The band under the Paeth filter, which leaves the least noise.
+    paeth: Buffer,
+    /// The band unfiltered, in which text and patterns repeat best.
+    plain: Buffer,
+    /// The band under the Up filter, if there is time to try it.
+    up: Option<Buffer>,
     deflater: Deflater,
 }
 
-impl Samples {
-    fn new(resources: &Resources, shape: &Shape, band_rows: usize, small: bool) -> Result<Self> {
-        let (row_bytes, sample_bytes) = (shape.row_bytes(), shape.element.bytes());
-        let capacity = band_rows * (1 + row_bytes);
-        let filters = &[Filter::Paeth, Filter::Up, Filter::None][..if small { 3 } else { 1 }];
-        let trials = filters.iter().map(|filter| Ok((*filter, resources.buffer(capacity)?)));
+impl<'a> Samples<'a> {
+    fn new(resources: &Resources, shape: &'a Shape, band_rows: usize, small: bool) -> Result<Self> {
+        let capacity = band_rows * (1 + shape.row_bytes());
         Ok(Samples {
-            sample_bytes,
-            pixel_bytes: sample_bytes * shape.channels.count(),
-            above: resources.buffer(row_bytes)?,
-            row: resources.buffer(row_bytes)?,
-            trials: trials.collect::<Result<_>>()?,
+            shape,
+            paeth: resources.buffer(capacity)?,
+            plain: resources.buffer(capacity)?,
+            up: small.then(|| resources.buffer(capacity)).transpose()?,
             deflater: Deflater::new(resources, capacity, small)?,
         })
     }
 }
 
-impl BandEncoder for Samples {
+impl BandEncoder for Samples<'_> {
     type Note = Inflated;
 
     fn encode(
@@ -182,34 +179,26 @@ impl BandEncoder for Samples {
         reader: &mut RowReader<'_>,
         rows: Range<usize>,
     ) -> Result<(&[u8], Inflated)> {
-        let Samples { sample_bytes, pixel_bytes: step, above, row, trials, deflater } = self;
-        let stride = 1 + row.len();
-        let len = rows.len() * stride;
-        for (index, y) in rows.enumerate() {
+        let Samples { shape, paeth, plain, up, deflater } = self;
+        let (stride, sample_bytes) = (1 + shape.row_bytes(), shape.element.bytes());
+        let (len, step) = (rows.len() * stride, sample_bytes * shape.channels.count());
+        // The row above the first belongs to another band, perhaps on another thread.
+        let mut above: Option<&[u8]> = None;
+        for (index, (y, line)) in rows.zip(plain.chunks_mut(stride)).enumerate() {
+            line[0] = Filter::None as u8;
+            let row = &mut line[1..];
             match sample_bytes {
                 1 => reader.read_into(y, row)?,
-                _ => copy_big_endian(reader.row(y)?, row, 2),
+                _ => copy_big_endian(reader.row(y)?, row, sample_bytes),
             }
-            for (filter, band) in &mut *trials {
-                // The row above the first belongs to another band, perhaps on another thread.
-                let filter =
-                    if index > 0 || *filter == Filter::None { *filter } else { Filter::Sub };
-                let (kind, out) = band[index * stride..][..stride].split_at_mut(1);
-                kind[0] = filter as u8;
-                match filter {
-                    Filter::Paeth => filter::apply_paeth(Level::new(), *step, above, row, out),
-                    Filter::Up => filter::subtract(row, above, out),
-                    Filter::Sub => filter::apply_sub(*step, row, out),
-                    _ => out.copy_from_slice(row),
-                }
+            let at = index * stride..(index + 1) * stride;
+            filter::apply(Filter::Paeth, step, above, row, &mut paeth[at.clone()]);
+            if let Some(up) = up {
+                filter::apply(Filter::Up, step, above, row, &mut up[at]);
             }
-            std::mem::swap(above, row);
+            above = Some(row);
         }
-        let bands = trials.iter().map(|(_, band)| &band[..len]);
-        let best = match &trials[..] {
-            [(_, only)] => Some(&only[..len]),
-            _ => bands.min_by_key(|band| deflater.compress(band).len()),
-        };
-        Ok(compress(deflater, best.expect("a filter is tried")))
+        let forms = [&*paeth, &*plain].into_iter().chain(&*up);
+        Ok(compress(deflater, &forms.map(|band| &band[..len]).collect::<Vec<_>>()))
     }
 }

@@ -9,6 +9,8 @@ mod directory;
 mod layout;
 mod read;
 mod samples;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::collections::HashSet;

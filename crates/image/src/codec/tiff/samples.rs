@@ -167,8 +167,8 @@ fn encoding(format: u64, bits: u64) -> Result<(Scalar, Encoding)> {
         (1 | 4, 8) => (Scalar::U8, Encoding::Plain),
         (1 | 4, 16) => (Scalar::U16, Encoding::Plain),
         (1 | 4, 1..8) => {
-            let white = (1 << bits) - 1;
-            let scaled = (0..=white).map(|value| ratio(value, white, 255) as u8);
+            let white = (1u32 << bits) - 1;
+            let scaled = (0..=white).map(|value| ((255 * value + white / 2) / white) as u8);
             (Scalar::U8, Encoding::Table(scaled.collect()))
         }
         (1 | 4, 9..16) => {
@@ -243,10 +243,11 @@ fn look_up<const N: usize>(table: &[u8], bits: usize, row: &[u8], out: &mut [u8]
     }
 }
 
-/// `part / whole` on a scale that ends at `white`, rounded. 0 if `whole` is.
+/// `part / whole` on a scale that ends at `white`, or 0 if `whole` is. It is worked in floats and
+/// rounded down so as to give the very values that libvips does.
 fn ratio(part: u16, whole: u16, white: u16) -> u16 {
-    let [part, whole, white] = [part.min(whole), whole, white].map(u32::from);
-    (part * white + whole / 2).checked_div(whole).unwrap_or(0) as u16
+    let factor = if whole == 0 { 0.0 } else { f32::from(white) / f32::from(whole) };
+    white.min((f32::from(part) * factor) as u16)
 }
 
 /// Divides the colours of each pixel by its alpha.

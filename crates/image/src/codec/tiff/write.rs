@@ -12,8 +12,8 @@ use crate::codec::Options;
 use crate::codec::bands::{self, BandEncoder};
 use crate::codec::deflate::{Deflater, ZLIB_HEADER, zlib_trailer};
 
-const SHORT: u16 = 3;
-const LONG: u16 = 4;
+pub(super) const SHORT: u16 = 3;
+pub(super) const LONG: u16 = 4;
 const LONG8: u16 = 16;
 
 pub(in crate::codec) fn encode(
@@ -54,7 +54,7 @@ fn head(shape: &Shape, strip_rows: usize, sizes: &[u64]) -> Vec<u8> {
 }
 
 /// A tag, the type of its values, and those values.
-type Entry = (Tag, u16, Vec<u64>);
+pub(super) type Entry = (Tag, u16, Vec<u64>);
 
 fn tags(shape: &Shape, strip_rows: usize, sizes: &[u64], word: usize, start: u64) -> Vec<Entry> {
     let offsets = sizes.iter().scan(start, |at, size| Some(std::mem::replace(at, *at + size)));
@@ -87,7 +87,7 @@ fn tags(shape: &Shape, strip_rows: usize, sizes: &[u64], word: usize, start: u64
 }
 
 /// The header, one directory, and the values that do not fit in it. Offsets take `word` bytes.
-fn directory(word: usize, entries: &[Entry]) -> Vec<u8> {
+pub(super) fn directory(word: usize, entries: &[Entry]) -> Vec<u8> {
     let mut head = if cfg!(target_endian = "big") { b"MM" } else { b"II" }.to_vec();
     let (magic, count_bytes): (&[u64], _) = if word == 8 { (&[43, 8, 0], 8) } else { (&[42], 2) };
     push(&mut head, magic, 2);
@@ -153,8 +153,7 @@ impl BandEncoder for Strip<'_> {
                 }
             }
         }
-        let checksum = Adler32::from_checksum(adler32furious::adler32(strip));
-        Ok((self.deflater.compress(strip), checksum))
+        Ok(self.deflater.compress(&[strip]))
     }
 }
 
