@@ -99,7 +99,7 @@ def luma(image):
 def test_gaussian(apply, kind, sigma):
     images = noise(kind)
     for image, actual in zip(images, apply(f"image.gaussian({sigma})", images), strict=True):
-        check(actual, blurred(image, sigma), kind, levels=1 if kind == "u8" else 2)
+        check(actual, blurred(image, sigma), kind, levels=1)
 
 
 @pytest.mark.parametrize("kind", ["u8", "u16"])

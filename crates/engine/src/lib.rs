@@ -103,6 +103,7 @@ pub mod expansion {
 
     pub use crate::actor::{Literal, parameter, state};
     pub use crate::{
-        Actor, Batch, Context, Definition, Extent, Outputs, Rate, Refinement, Result, State, Token, Type,
+        Actor, Batch, Context, Definition, Extent, Outputs, Rate, Refinement, Result, State, Token,
+        Type,
     };
 }

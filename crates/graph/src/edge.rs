@@ -13,6 +13,8 @@ pub struct Edge {
     pub from: Endpoint,
     /// The consumer.
     pub to: Endpoint,
+    /// Its own name, which only SDF3 XML can give.
+    pub name: Option<Name>,
     /// The rates written on it, produced then consumed.
     pub rates: Option<(Rate, Rate)>,
     /// The tokens on it before anything fires.
@@ -31,6 +33,7 @@ impl Edge {
         Edge {
             from: from.into(),
             to: to.into(),
+            name: None,
             rates: None,
             initial: Initial::Zeros(0),
             capacity: None,

@@ -2,7 +2,7 @@
 //!
 //! Whole-number samples use whole-number arithmetic, so every processor gives the same bytes.
 
-use tidemill_engine::Element;
+use tidemill_engine::{Element, Error, Scalar};
 
 /// A type of sample. Black is zero.
 pub(crate) trait Sample: Element + Default + std::fmt::Debug {
@@ -163,13 +163,15 @@ macro_rules! for_sample {
                 type $T = f32;
                 $body
             }
-            other => Err(tidemill_engine::Error::new(format!(
-                "an image is of u8, u16 or f32, not {other}"
-            ))),
+            other => Err($crate::sample::unsupported(other)),
         }
     };
 }
 pub(crate) use for_sample;
+
+pub(crate) fn unsupported(element: Scalar) -> Error {
+    Error::new(format!("an image is of u8, u16 or f32, not {element}"))
+}
 
 #[cfg(test)]
 mod tests {

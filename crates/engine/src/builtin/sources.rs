@@ -51,7 +51,10 @@ fn item_type(node: &mut Refinement<'_>) -> Result<()> {
     node.signature.outputs[0].ty = match node.constant("list").map(type_of) {
         Some(Type::List(item)) => (*item).clone(),
         Some(other) => {
-            return Err(Error::coded("bad-argument", format!("`list` must be a list, not {other}")));
+            return Err(Error::coded(
+                "bad-argument",
+                format!("`list` must be a list, not {other}"),
+            ));
         }
         None => Type::Any,
     };

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::sync::OnceLock;
 
 use tidemill_analysis::Verdict;
-use tidemill_graph::{Bound, NodeKind, WiredNode};
+use tidemill_graph::{Bound, Diagnostic, NodeKind, WiredNode, Wiring};
 
 use super::{Address, Run, Scope, Site, Values, preflight};
 use crate::plan::{OutputId, Plan};
@@ -50,6 +50,7 @@ impl BoundGraph {
         let (Some(wiring), Some(proof), true) = (checked.wiring, checked.proof, accepted) else {
             return Err(Error::rejected(checked.diagnostics));
         };
+        refuse_what_cannot_run(&wiring)?;
         let (address, prefix, instance) = match within {
             Some((site, firing)) => {
                 let instance =
@@ -72,7 +73,7 @@ impl BoundGraph {
             scope: Scope { wiring, address, prefix, instance },
             outputs,
         };
-        graph.find_wanted(run)?;
+        graph.find_wanted();
 
         // Every input is known before any output is claimed.
         let (nodes, values) = (&graph.scope.wiring.nodes, Values::default());
@@ -150,13 +151,8 @@ impl BoundGraph {
         Ok(())
     }
 
-    fn find_wanted(&mut self, run: &Run) -> Result<()> {
+    fn find_wanted(&mut self) {
         let wiring = &self.scope.wiring;
-        if let Some(node) = wiring.nodes.iter().position(|node| actor_name(node).is_none()) {
-            let error = Error::coded("unsupported", "an abstract actor has no behaviour to run");
-            let error = error.help("`tidemill check` analyses a graph of abstract actors");
-            return Err(self.site(run, node).locate(error, None));
-        }
         let mut is_wanted = vec![false; wiring.nodes.len()];
         let sinks = (0..wiring.nodes.len()).filter(|&node| wiring.nodes[node].outputs.is_empty());
         let mut waiting: Vec<usize> =
@@ -172,8 +168,25 @@ impl BoundGraph {
         let wanted =
             |nodes: &[usize]| nodes.iter().copied().filter(|&node| is_wanted[node]).collect();
         self.wanted = wiring.units.iter().map(|unit| wanted(&unit.nodes)).collect();
-        Ok(())
     }
+}
+
+fn refuse_what_cannot_run(wiring: &Wiring) -> Result<()> {
+    let actors = wiring.nodes.iter().filter(|node| node.is_abstract());
+    let actors = actors.map(|node| ("an abstract actor", node.node.span));
+    let flags = wiring.graph.flags().map(|flag| ("a flag", flag.span));
+    let guarded = wiring.links.iter().filter(|link| link.edge.guard.is_some());
+    let guards = guarded.map(|link| ("a guard", link.edge.span));
+    let params = wiring.graph.params().filter(|param| param.from.is_some());
+    let params = params.map(|param| ("a parameter that a node sets", param.span));
+    let Some((what, span)) = actors.chain(flags).chain(guards).chain(params).next() else {
+        return Ok(());
+    };
+    let error = Diagnostic::error(
+        "unsupported",
+        format!("a graph with {what} can be checked, but not run"),
+    );
+    Err(Error::rejected(vec![error.at(span, "")]))
 }
 
 pub(super) fn actor_name(node: &WiredNode) -> Option<&str> {

@@ -70,7 +70,11 @@ fn to_whole(number: impl TryInto<i64>) -> Option<Value> {
 }
 
 fn whole<T: TryFrom<i64>>(value: &Value) -> Option<T> {
-    if let Value::Int(whole) = value { T::try_from(*whole).ok() } else { None }
+    match *value {
+        Value::Int(whole) => whole.try_into().ok(),
+        Value::Real(real) if real as i64 as f64 == real => (real as i64).try_into().ok(),
+        _ => None,
+    }
 }
 
 fn truth(value: &Value) -> Option<bool> {

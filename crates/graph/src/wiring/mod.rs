@@ -52,8 +52,11 @@ impl Wiring {
         draft::wire(&subgraph.graph, &outputs, catalog)
     }
 
-    /// `A->B`, or `A->B#2` for the second link from `A` to `B`.
+    /// The edge's own name, or else `A->B`, or `A->B#2` for the second link from `A` to `B`.
     pub fn link_name(&self, link: usize) -> String {
+        if let Some(name) = &self.links[link].edge.name {
+            return name.to_string();
+        }
         let Link { from, to, ordinal, .. } = self.links[link];
         let (from, to) = (&self.nodes[from.0].node.name, &self.nodes[to.0].node.name);
         if ordinal == 1 { format!("{from}->{to}") } else { format!("{from}->{to}#{ordinal}") }

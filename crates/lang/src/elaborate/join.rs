@@ -73,7 +73,7 @@ impl Builder<'_> {
         };
         let Marks { rates, initial, capacity, guard } = route.marks;
         let (to, initial) = (to.clone(), initial.unwrap_or(Initial::Zeros(0)));
-        self.graph.add_edge(Edge { from, to, rates, initial, capacity, guard, span });
+        self.graph.add_edge(Edge { from, to, name: None, rates, initial, capacity, guard, span });
         Ok(())
     }
 

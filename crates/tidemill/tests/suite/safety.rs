@@ -184,7 +184,7 @@ fn graphs_without_end_are_refused() {
     let folder = Folder::new();
     folder.put("other.flow", "import \"g.flow\"");
     folder.run("import \"other.flow\"", &[]).failed(&["other.flow"]);
-    folder.run("graph G() {\n inner = G()\n}\nouter = G()", &[]).failed(&["`G`"]);
+    folder.run("graph G() {\n inner = G()\n}\nouter = G()", &[]).failed(&["limit", "g.flow:2"]);
     folder
         .run("for i in 0..1_000_000_000_000 {\n range(i) -> discard()\n}", &[])
         .failed(&["limit"]);
