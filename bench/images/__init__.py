@@ -1,0 +1,1 @@
+"""Edge detection on photos, beside OpenCV, libvips and SimpleITK."""
