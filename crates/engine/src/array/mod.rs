@@ -138,8 +138,14 @@ impl Array {
             bands,
             || self.reader(resources),
             |reader, (band, bytes)| {
-                let mut rows = (band * band_rows..).zip(bytes.chunks_mut(row_bytes));
-                rows.try_for_each(|(y, row)| reader.read_into(y, row))
+                let mut rows = (band * band_rows..).zip(bytes.chunks_mut(row_bytes)).peekable();
+                while let Some((y, row)) = rows.next() {
+                    if let Some((_, next)) = rows.peek() {
+                        reader::prefetch(next);
+                    }
+                    reader.read_into(y, row)?;
+                }
+                Ok(())
             },
         )?;
         Ok(Arc::new(dense))

@@ -148,11 +148,18 @@ impl<'a> RowReader<'a> {
             let oldest = y.saturating_sub(step.reach);
             step.next = if y < self.expected { oldest } else { step.next.max(oldest) };
             while step.next < rows.min(y + step.reach + 1) {
-                let window = |input: &Input<'a>| match *input {
-                    Input::Dense(dense) => Window::on(dense, step.next),
-                    Input::Step(input) => earlier[input].window(step.next, rows),
-                };
-                let windows: SmallVec<[Window<'_>; 4]> = step.inputs.iter().map(window).collect();
+                let mut windows = SmallVec::<[Window<'_>; 4]>::new();
+                for input in &step.inputs {
+                    windows.push(match *input {
+                        Input::Dense(dense) => {
+                            prefetch(
+                                Window::on(dense, step.next).row(step.deferred.halo as isize + 1),
+                            );
+                            Window::on(dense, step.next)
+                        }
+                        Input::Step(input) => earlier[input].window(step.next, rows),
+                    });
+                }
                 let row = match target.take_if(|_| index + 1 == count) {
                     Some(row) => row,
                     None => {
@@ -181,4 +188,20 @@ fn blame<T>(deferred: &Deferred, code: impl FnOnce() -> T) -> Result<T> {
         error.0.culprit = deferred.maker.get().copied();
         error
     })
+}
+
+/// Asks for a row that will be used next. The processor's own guesses stop at each page, and a
+/// filter that walks a dozen rows at once looks like no pattern to it.
+pub(super) fn prefetch(row: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in row.chunks(64).take(128) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        #[allow(unsafe_code)]
+        // SAFETY: it needs SSE, which every x86-64 processor has, and it accesses nothing.
+        unsafe {
+            _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast());
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = row;
 }
