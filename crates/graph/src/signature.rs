@@ -114,6 +114,8 @@ pub enum Bound {
         /// The free names that read value nodes, each with the index of the node in the wiring
         /// and of its output. The others are the actor's to supply.
         values: Vec<(Name, usize, usize)>,
+        /// Its type, which is known where it is just the name of a value node.
+        ty: Type,
     },
     /// A graph.
     Graph(Arc<dyn Template>),

@@ -88,7 +88,7 @@ impl Given<'_> {
         let parameter = self.parameter.clone();
         let (expr, base, values) = match self.bound {
             Bound::Constant(value) => (value.clone().into(), Path::new("").into(), &[][..]),
-            Bound::Open { expr, base, values } => (expr.clone(), Arc::clone(base), &values[..]),
+            Bound::Open { expr, base, values, .. } => (expr.clone(), Arc::clone(base), &values[..]),
             Bound::Absent | Bound::Graph(_) => return Err(self.mismatch()),
         };
         let read = |(name, node, output): &(Name, usize, usize)| {

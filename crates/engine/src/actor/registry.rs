@@ -11,6 +11,7 @@ use tidemill_graph::{
 
 use super::Definition;
 use crate::resources::guarded;
+use crate::token::type_of;
 use crate::{Error, Facts, Result};
 
 /// The actors that graphs may name.
@@ -142,6 +143,15 @@ impl Refinement<'_> {
     /// A parameter's value, if it is known without running anything.
     pub fn constant(&self, parameter: &str) -> Option<&Value> {
         if let Bound::Constant(value) = self.bound(parameter) { Some(value) } else { None }
+    }
+
+    /// What is known of the type of a parameter's argument, as a token.
+    pub fn type_of(&self, parameter: &str) -> Type {
+        match self.bound(parameter) {
+            Bound::Constant(value) => type_of(value),
+            Bound::Open { ty, .. } => ty.clone(),
+            _ => Type::Any,
+        }
     }
 
     /// The rate that a parameter gives.

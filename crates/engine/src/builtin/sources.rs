@@ -1,8 +1,9 @@
 //! Actors that start streams.
 
+use std::ops::Range;
+
 use tidemill_expr::Type;
 
-use crate::token::type_of;
 use crate::{
     Argument, Batch, Context, Error, Extent, Given, List, ParameterKind, Refinement, Result, actor,
 };
@@ -33,7 +34,7 @@ fn repeat(
 }
 
 fn repeated_type(node: &mut Refinement<'_>) -> Result<()> {
-    node.signature.outputs[0].ty = node.constant("value").map_or(Type::Any, type_of);
+    node.signature.outputs[0].ty = node.type_of("value");
     Ok(())
 }
 
@@ -44,19 +45,25 @@ fn items(
     /// A list, or the name of a `collect()` node.
     list: &Indexed,
 ) -> Result<Batch> {
-    Batch::join(&cx.firings().map(|at| list.get(at)).collect::<Vec<_>>())
+    let (mut wanted, mut parts) = (cx.firings(), Vec::new());
+    while !wanted.is_empty() {
+        let part = list.part(wanted.clone());
+        wanted.start += part.len() as u64;
+        parts.push(part);
+    }
+    Batch::join(&parts)
 }
 
 fn item_type(node: &mut Refinement<'_>) -> Result<()> {
-    node.signature.outputs[0].ty = match node.constant("list").map(type_of) {
-        Some(Type::List(item)) => (*item).clone(),
-        Some(other) => {
+    node.signature.outputs[0].ty = match node.type_of("list") {
+        Type::List(item) => (*item).clone(),
+        Type::Any => Type::Any,
+        other => {
             return Err(Error::coded(
                 "bad-argument",
                 format!("`list` must be a list, not {other}"),
             ));
         }
-        None => Type::Any,
     };
     Ok(())
 }
@@ -69,11 +76,12 @@ impl Indexed {
         self.1.last().copied().unwrap_or(0)
     }
 
-    fn get(&self, at: u64) -> Batch {
-        let index = self.1.partition_point(|&end| end <= at);
-        let batch = &self.0.batches()[index];
-        let within = batch.len() - (self.1[index] - at) as usize;
-        batch.part(within..within + 1)
+    /// As many of these items as lie in one batch.
+    fn part(&self, wanted: Range<u64>) -> Batch {
+        let index = self.1.partition_point(|&end| end <= wanted.start);
+        let (batch, end) = (&self.0.batches()[index], self.1[index]);
+        let within = |at: u64| batch.len() - (end - at) as usize;
+        batch.part(within(wanted.start)..within(wanted.end.min(end)))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
+use std::fs::Metadata;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,6 +18,8 @@ pub(crate) struct Claims {
     /// `None` for a file that is read.
     files: Mutex<HashMap<PathBuf, Option<Claim>>>,
     written: Mutex<BTreeSet<PathBuf>>,
+    /// The real path of each folder that has been met.
+    folders: Mutex<HashMap<PathBuf, PathBuf>>,
     pipes: AtomicBool,
 }
 
@@ -31,11 +34,11 @@ pub(crate) struct Claim {
 impl Claims {
     pub(crate) fn read(&self, path: &Path) -> Result<()> {
         // Standard input is not standard output, though `-` names both.
-        if self.note_pipe(path) && path.as_os_str() == "-" {
+        let real = self.identify(path);
+        if real.as_os_str() == "-" {
             return Ok(());
         }
-        let key = key(&real_path(path));
-        match self.files.lock().entry(key).or_insert(None) {
+        match self.files.lock().entry(key(&real)).or_insert(None) {
             Some(_) => Err(both(path)),
             None => Ok(()),
         }
@@ -43,7 +46,7 @@ impl Claims {
 
     /// Returns the file to replace, with links followed.
     pub(crate) fn write(&self, path: &Path, claim: Claim) -> Result<PathBuf> {
-        let real = if self.note_pipe(path) { path.to_owned() } else { real_path(path) };
+        let real = self.identify(path);
         // Nothing is lost by sending many tokens to the null device.
         if real == Path::new("/dev/null") {
             return Ok(real);
@@ -78,11 +81,25 @@ impl Claims {
         self.pipes.load(Ordering::Relaxed)
     }
 
-    fn note_pipe(&self, path: &Path) -> bool {
-        let special = |file: std::fs::Metadata| !file.is_file() && !file.is_dir();
-        let is_pipe = path.as_os_str() == "-" || path.metadata().is_ok_and(special);
-        self.pipes.fetch_or(is_pipe, Ordering::Relaxed);
-        is_pipe
+    /// The one name of a file. For most that takes one question to the system.
+    fn identify(&self, path: &Path) -> PathBuf {
+        let kind = path.symlink_metadata().ok();
+        let is_link = kind.as_ref().is_some_and(Metadata::is_symlink);
+        let kind = if is_link { path.metadata().ok() } else { kind };
+        if path.as_os_str() == "-" || kind.is_some_and(|kind| !kind.is_file() && !kind.is_dir()) {
+            self.pipes.store(true, Ordering::Relaxed);
+            return path.to_owned();
+        }
+        let Some((folder, name)) = path.parent().zip(path.file_name()).filter(|_| !is_link) else {
+            return real_path(path);
+        };
+        let mut folders = self.folders.lock();
+        let real = folders.entry(folder.to_owned()).or_insert_with(|| real_path(folder)).join(name);
+        // A folder that is yet to be made hides what lies behind its `..`.
+        if path.components().any(|part| part == Component::ParentDir) && real.is_symlink() {
+            return real_path(&real);
+        }
+        real
     }
 }
 
@@ -115,7 +132,7 @@ fn twice(path: &Path, first: &Claim, second: &Claim) -> Error {
     Error::coded("output-twice", message).help(help)
 }
 
-/// The one name of a file, whether it exists yet or not.
+/// The path with no link or `..` in it, whether it exists yet or not.
 fn real_path(path: &Path) -> PathBuf {
     if let Ok(real) = path.canonicalize() {
         return real;

@@ -113,9 +113,13 @@ pub fn write_whole(
         _ => {}
     }
     let folder = path.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
     // Opened by hand, as the library's own temporary files are private to their owner.
-    let create = |name: &Path| File::create_new(name);
+    let create = |name: &Path| match File::create_new(name) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            fs::create_dir_all(folder).and_then(|()| File::create_new(name))
+        }
+        created => created,
+    };
     let mut temporary = tempfile::Builder::new().prefix(".tidemill-").make_in(folder, create)?;
     if let Some(old) = existing {
         // Some file systems have no permissions to keep.

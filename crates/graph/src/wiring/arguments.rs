@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tidemill_expr::{Expr, Name, Span, Value};
+use tidemill_expr::{Expr, Name, Span, Type, Value};
 
 use super::draft::{Draft, Known, Read};
 use crate::words::{counted, quoted};
@@ -168,12 +168,12 @@ impl Draft<'_> {
             (ArgumentValue::Expr { expr, base, nodes, captured }, _) => {
                 let expr = self.put_in_params(node, parameter, expr)?;
                 if *kind == ParameterKind::Formula {
-                    Ok(Bound::Open { expr, base: base.clone(), values: Vec::new() })
+                    Ok(Bound::Open { expr, base: base.clone(), values: Vec::new(), ty: Type::Any })
                 } else if let Some(value) = expr.as_constant() {
                     kind.admit(value.clone(), base).map(Bound::Constant).map_err(refusal)
                 } else {
                     let values = self.free_names(node, slot, parameter, &expr, nodes, captured)?;
-                    Ok(Bound::Open { expr, base: base.clone(), values })
+                    Ok(Bound::Open { expr, base: base.clone(), values, ty: Type::Any })
                 }
             }
         };

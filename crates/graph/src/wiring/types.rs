@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use tidemill_expr::{Scalar, Type, Value};
+use tidemill_expr::{ExprKind, Scalar, Type, Value};
 
 use super::draft::{Draft, Known};
 use crate::admit::brief;
-use crate::{Diagnostic, Initial, Link, NodeKind, PortSpec};
+use crate::{Bound, Diagnostic, Initial, Link, NodeKind, PortSpec};
 
 /// How often a node's outputs may change. Each change adds to what is known, and few types have
 /// that much to know, so more means a loop that nests its own lists for ever.
@@ -54,11 +54,12 @@ impl Draft<'_> {
     /// Asks the catalogue again, with the types that now reach `index`.
     fn retype(&mut self, index: usize, accepts: &[Type]) -> Result<(), Vec<Diagnostic>> {
         let arriving = self.arriving(index, accepts)?;
+        let names_types = self.type_arguments(index);
         let node = &self.nodes[index];
         // With nothing known of the inputs, the catalogue has already answered.
         if let NodeKind::Library { actor, .. } = &node.node.kind
             && self.known[index] == Known::All
-            && arriving.iter().any(|ty| *ty != Type::Any)
+            && (names_types || arriving.iter().any(|ty| *ty != Type::Any))
         {
             let mut signature = self.catalog.signature(actor, &node.arguments, &arriving)?;
             if let Some(variadic) = signature.inputs.last().filter(|last| last.variadic).cloned() {
@@ -71,6 +72,23 @@ impl Draft<'_> {
             port.ty = port.ty.meet(&ty).unwrap_or(ty);
         }
         Ok(())
+    }
+
+    /// Gives each argument that is just the name of a value node its type, and says if any was.
+    fn type_arguments(&mut self, index: usize) -> bool {
+        let mut arguments = std::mem::take(&mut self.nodes[index].arguments);
+        let mut any = false;
+        for argument in &mut arguments.0 {
+            if let Bound::Open { expr, values, ty, .. } = argument
+                && let (ExprKind::Name(_), &[(_, node, output)]) = (&*expr.kind, &values[..])
+                && let Some(port) = self.nodes[node].signature.outputs.get(output)
+            {
+                *ty = port.ty.clone();
+                any = true;
+            }
+        }
+        self.nodes[index].arguments = arguments;
+        any
     }
 
     /// The type that reaches each input of `node`, if it `accepts` them all.

@@ -17,8 +17,9 @@ impl Draft<'_> {
     /// The nodes, producers first; within a cycle, as if edges with initial tokens were cut.
     pub(super) fn order(&self) -> Vec<usize> {
         let arcs = self.links.iter().map(|link| (link.from.0, link.to.0));
+        let arcs = arcs.chain(self.reads.iter().map(|read| (read.from, read.to)));
         Digraph::new(self.nodes.len(), arcs)
-            .order(|link| self.links[link].edge.initial.count() == 0)
+            .order(|arc| self.links.get(arc).is_none_or(|link| link.edge.initial.count() == 0))
     }
 
     /// The units, each after all that it needs. `is_sure` says whose roles can be relied on.

@@ -102,9 +102,12 @@ fn check_finds_what_a_format_or_an_actor_cannot_take() {
         ("image.write(\"{stme}.png\")", "did you mean `stem`"),
         ("image.threshold() -> discard()", "one of `level` and `percentile`"),
         ("image.gaussian(-1) -> discard()", "sigma"),
+        ("all\nall = collect()\nrepeat(all) -> image.invert() -> discard()", "list of image"),
         ("collect() -> image.invert() -> discard()", "list of image"),
     ] {
         fs::write(folder.path("g.flow"), format!("image.read(\"*.png\") -> {rest}")).unwrap();
-        folder.tidemill(&["check", "g.flow"]).failed(&[said, "g.flow:1"]);
+        folder
+            .tidemill(&["check", "g.flow"])
+            .failed(&[said, &format!("g.flow:{}", rest.lines().count())]);
     }
 }
