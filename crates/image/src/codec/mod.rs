@@ -15,6 +15,7 @@ mod tiff;
 use std::fmt::Display;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
+use fearless_simd::Level;
 use tidemill_engine::{Array, Buffer, Error, Resources, Result, Scalar};
 
 /// The most pixels that an image may have: 32,768 by 32,768, for example.
@@ -43,7 +44,7 @@ pub struct Page(u64);
 pub struct Options {
     /// JPEG quality, from 1 to 100. The default is 90.
     pub quality: u8,
-    /// Whether to spend much more time on a smaller file of the same pixels.
+    /// Whether to spend much more time on a smaller file of the same quality.
     pub small: bool,
 }
 
@@ -100,7 +101,7 @@ pub fn encode(
     check_size(shape.width() as u64, shape.rows() as u64).map_err(Error::new)?;
     match format {
         Format::Png => png::encode(resources, image, options, out),
-        Format::Jpeg => jpeg::encode(resources, image, options, out),
+        Format::Jpeg => jpeg::encode(resources, Level::new(), image, options, out),
         Format::Tiff => tiff::encode(resources, image, options, out),
     }
 }

@@ -1,8 +1,10 @@
 //! JPEG.
 
 mod read;
+mod scan;
 #[cfg(test)]
 mod tests;
+mod transform;
 mod write;
 
 pub(super) use read::{END_OF_IMAGE, decode, decode_tile};

@@ -84,3 +84,32 @@ fn the_longest_sides_are_written() {
     let outcome = encode(&resources(1), &wide, Format::Jpeg, &Options::default(), &mut Vec::new());
     assert!(outcome.unwrap_err().to_string().contains("65500"));
 }
+
+#[test]
+fn our_scan_is_as_good_as_the_library_and_alike_at_every_level() {
+    let mut rng = fastrand::Rng::with_seed(8);
+    for channels in [Channels::Gray, Channels::Rgb, Channels::Cmyk] {
+        // Black and white noise makes the largest coefficients and the longest blocks.
+        let shape = Shape::image(277, 45, channels, Scalar::U8);
+        let noise: Vec<u8> = (0..shape.bytes()).map(|_| 255 * rng.u8(..2)).collect();
+        let images = [from_bytes(shape, &noise), picture(277, 45, channels, Scalar::U8)];
+        for (image, quality) in images.iter().flat_map(|image| [1, 50, 90, 100].map(|q| (image, q)))
+        {
+            let write = |level, small| {
+                let (mut file, options) = (Vec::new(), Options { quality, small });
+                super::encode(&resources(1), level, image, &options, &mut file).unwrap();
+                file
+            };
+            let error = |file: &[u8]| -> f64 {
+                let pairs = bytes(&read(file).unwrap()).into_iter().zip(bytes(image));
+                pairs.map(|(a, b)| f64::from(a.abs_diff(b)).powi(2)).sum()
+            };
+            let ours = write(levels()[0], false);
+            assert!(levels().into_iter().all(|level| write(level, false) == ours));
+            // Rounding to whole coefficients alone adds a twelfth to each sample's squared error.
+            let allowed =
+                1.05 * error(&write(levels()[0], true)) + image.shape().bytes() as f64 / 24.0;
+            assert!(error(&ours) < allowed, "{image:?} at quality {quality}");
+        }
+    }
+}

@@ -1,19 +1,18 @@
-//! Writes JPEG, with `jpeg-encoder`.
+//! Writes JPEG.
 //!
-//! Each band of rows is encoded as a picture of its own. All use the same tables, so their scans
-//! join into one with a restart marker at each seam.
+//! `jpeg-encoder` writes the headers and tables, and the whole file if it is to be small.
+//! Otherwise the scan is our own, because the library takes three times as long as libjpeg-turbo
+//! and uses one thread. Each band of rows is a restart interval, which depends on no other.
 
 use std::io::Write;
-use std::ops::Range;
 
+use fearless_simd::Level;
 use jpeg_encoder::{ChromaSubsamplingMethod, ColorType, Encoder, SamplingFactor};
-use tidemill_engine::{
-    Array, Buffer, Channels, Error, Resources, Result, RowReader, Scalar, Shape,
-};
+use tidemill_engine::{Array, Channels, Error, Resources, Result, Scalar, Shape};
 
-use super::END_OF_IMAGE;
-use crate::codec::bands::{self, BandEncoder};
-use crate::codec::{Options, cannot_hold};
+use super::scan::{self, Component, Scan};
+use super::{END_OF_IMAGE, transform};
+use crate::codec::{Options, bands, cannot_hold};
 
 /// The format allows 65,535, but libjpeg reads no more than this.
 const MAX_SIDE: usize = 65_500;
@@ -21,73 +20,92 @@ const MAX_SIDE: usize = 65_500;
 const MAX_SUBSAMPLED_QUALITY: u8 = 90;
 
 const START_OF_FRAME: u8 = 0xc0;
+const HUFFMAN_TABLE: u8 = 0xc4;
 const FIRST_RESTART: u8 = 0xd0;
 const START_OF_SCAN: u8 = 0xda;
+const QUANTISATION_TABLE: u8 = 0xdb;
 const RESTART_INTERVAL: u8 = 0xdd;
 
 pub(in crate::codec) fn encode(
     resources: &Resources,
+    level: Level,
     image: &Array,
     options: &Options,
     out: &mut (dyn Write + Send),
 ) -> Result<()> {
     let shape = image.shape();
     let settings = Settings::new(shape, options)?;
+    let size = [shape.rows() as u16, shape.width() as u16];
     if options.small {
         // Fitted tables need the statistics of the whole picture.
         let dense = image.dense(resources)?;
         let _coefficients = resources.reserve(shape.bytes().saturating_mul(3))?;
-        let mut file = Vec::new();
-        settings.encode(dense.bytes(), shape.rows(), &mut file)?;
-        return Ok(out.write_all(&file)?);
+        return Ok(out.write_all(&settings.encode(dense.bytes(), size)?)?);
     }
     let band_rows = bands::cached_rows(shape.row_bytes()).min(1024).next_multiple_of(16);
     let interval = shape.width().div_ceil(settings.unit) * (band_rows / settings.unit);
-    let interval = u16::try_from(interval).expect("a band has few blocks");
-    let start = || {
-        let pixels = resources.buffer(band_rows.min(shape.rows()) * shape.row_bytes())?;
-        Ok(Band { settings, row_bytes: shape.row_bytes(), pixels, picture: Vec::new() })
-    };
-    let mut seams = None;
-    bands::encode(resources, image, band_rows, start, |picture, ()| {
-        let scan = find_segment(picture, START_OF_SCAN);
-        let (glue, from) = match seams {
-            None => (header(&picture[..scan.start], shape.rows() as u16, interval), scan.start),
-            Some(seam) => (vec![0xff, FIRST_RESTART + seam], scan.end),
-        };
-        seams = Some(seams.map_or(0, |seam| (seam + 1) % 8));
-        out.write_all(&glue)?;
-        Ok(out.write_all(&picture[from..picture.len() - END_OF_IMAGE.len()])?)
+    let template = Template::parse(&settings.encode(&[0; 4], [1, 1])?);
+    let components = template.components();
+    let mut pending = template.header(size, interval.try_into().expect("a band has few blocks"));
+    let mut markers = (FIRST_RESTART..FIRST_RESTART + 8).cycle();
+    let start = || Scan::new(resources, level, shape, &components, settings.unit);
+    bands::encode(resources, image, band_rows, start, |band, ()| {
+        pending.extend_from_slice(band);
+        out.write_all(&pending)?;
+        pending.splice(.., [0xff].into_iter().chain(markers.next()));
+        Ok(())
     })?;
     Ok(out.write_all(&END_OF_IMAGE)?)
 }
 
-/// The first band's segments before its scan, changed to describe the whole picture.
-fn header(segments: &[u8], height: u16, interval: u16) -> Vec<u8> {
-    let mut header = segments.to_vec();
-    let frame = find_segment(segments, START_OF_FRAME);
-    header[frame.start + 5..][..2].copy_from_slice(&height.to_be_bytes());
-    header.extend([0xff, RESTART_INTERVAL, 0, 4]);
-    header.extend(interval.to_be_bytes());
-    header
-}
+/// The marker and body of each segment that the library writes for a picture of one pixel.
+struct Template(Vec<(u8, Vec<u8>)>);
 
-/// Where a segment is in a picture that the encoder made.
-fn find_segment(picture: &[u8], marker: u8) -> Range<usize> {
-    let mut start = 2;
-    loop {
-        let len = u16::from_be_bytes([picture[start + 2], picture[start + 3]]);
-        let end = start + 2 + usize::from(len);
-        if picture[start + 1] == marker {
-            return start..end;
+impl Template {
+    fn parse(picture: &[u8]) -> Self {
+        let (mut segments, mut rest) = (Vec::new(), &picture[2..]);
+        while segments.last().is_none_or(|(marker, _)| *marker != START_OF_SCAN) {
+            let end = 2 + usize::from(u16::from_be_bytes([rest[2], rest[3]]));
+            segments.push((rest[1], rest[4..end].to_vec()));
+            rest = &rest[end..];
         }
-        start = end;
+        Template(segments)
+    }
+
+    /// The rest of the segment that has this `marker` and `start`.
+    fn find(&self, marker: u8, start: &[u8]) -> &[u8] {
+        let mut bodies = self.0.iter().filter(|segment| segment.0 == marker);
+        bodies.find_map(|(_, body)| body.strip_prefix(start)).expect("the library wrote it")
+    }
+
+    fn components(&self) -> Vec<Component> {
+        let frame = self.find(START_OF_FRAME, &[])[6..].chunks(3);
+        let scan = self.find(START_OF_SCAN, &[])[1..].chunks(2);
+        let component = |(frame, scan): (&[u8], &[u8])| Component {
+            quantiser: transform::quantiser(self.find(QUANTISATION_TABLE, &frame[2..])),
+            dc: scan::code(self.find(HUFFMAN_TABLE, &[scan[1] >> 4])),
+            ac: scan::code(self.find(HUFFMAN_TABLE, &[0x10 | scan[1] & 15])),
+        };
+        frame.zip(scan).map(component).collect()
+    }
+
+    /// All that precedes the data of a picture of this height and width.
+    fn header(mut self, size: [u16; 2], interval: u16) -> Vec<u8> {
+        self.0.insert(self.0.len() - 1, (RESTART_INTERVAL, interval.to_be_bytes().to_vec()));
+        let mut header = vec![0xff, 0xd8];
+        for (marker, mut body) in self.0 {
+            if marker == START_OF_FRAME {
+                body[1..5].copy_from_slice(size.map(u16::to_be_bytes).as_flattened());
+            }
+            header.extend([0xff, marker]);
+            header.extend((2 + body.len() as u16).to_be_bytes());
+            header.extend(body);
+        }
+        header
     }
 }
 
-#[derive(Clone, Copy)]
 struct Settings {
-    width: u16,
     colour: ColorType,
     /// The side of the square of pixels that is coded together: 16 if colour is subsampled.
     unit: usize,
@@ -118,35 +136,17 @@ impl Settings {
                 return Err(cannot_hold("JPEG", "an alpha channel").help(other_format));
             }
         };
-        Ok(Settings { width: shape.width() as u16, colour, unit, options: *options })
+        Ok(Settings { colour, unit, options: *options })
     }
 
-    fn encode(&self, pixels: &[u8], rows: usize, picture: &mut Vec<u8>) -> Result<()> {
-        let mut encoder = Encoder::new(picture, self.options.quality);
+    fn encode(&self, pixels: &[u8], [height, width]: [u16; 2]) -> Result<Vec<u8>> {
+        let mut picture = Vec::new();
+        let mut encoder = Encoder::new(&mut picture, self.options.quality);
         let sampling = if self.unit == 16 { SamplingFactor::F_2_2 } else { SamplingFactor::F_1_1 };
         encoder.set_sampling_factor(sampling);
         encoder.set_chroma_subsampling_method(ChromaSubsamplingMethod::Average);
         encoder.set_optimized_huffman_tables(self.options.small);
-        encoder.encode(pixels, self.width, rows as u16, self.colour).map_err(Error::new)
-    }
-}
-
-struct Band {
-    settings: Settings,
-    row_bytes: usize,
-    pixels: Buffer,
-    picture: Vec<u8>,
-}
-
-impl BandEncoder for Band {
-    type Note = ();
-
-    fn encode(&mut self, reader: &mut RowReader<'_>, rows: Range<usize>) -> Result<(&[u8], ())> {
-        for (y, row) in rows.clone().zip(self.pixels.chunks_mut(self.row_bytes)) {
-            reader.read_into(y, row)?;
-        }
-        self.picture.clear();
-        self.settings.encode(&self.pixels, rows.len(), &mut self.picture)?;
-        Ok((&self.picture, ()))
+        encoder.encode(pixels, width, height, self.colour).map_err(Error::new)?;
+        Ok(picture)
     }
 }

@@ -2,25 +2,12 @@
 
 use std::io::Cursor;
 
-use fearless_simd::Level;
 use tidemill_engine::{Channels, Scalar, Shape};
 
 use super::filter::{apply_paeth, pack_mask};
 use super::unfilter::Unfilter;
 use crate::codec::Format;
 use crate::codec::tests::*;
-
-/// Every level that this machine can run.
-fn levels() -> Vec<Level> {
-    let best = Level::new();
-    let mut levels = vec![best, Level::baseline()];
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    levels.extend(
-        [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2)].iter().flatten(),
-    );
-    levels.dedup_by_key(|level| std::mem::discriminant(level));
-    levels
-}
 
 fn shapes(width: usize, height: usize) -> impl Iterator<Item = Shape> {
     let layouts = CHANNELS[..4].iter().flat_map(|c| [(*c, Scalar::U8), (*c, Scalar::U16)]);

@@ -13,6 +13,18 @@ use super::*;
 pub(super) const CHANNELS: [Channels; 5] =
     [Channels::Gray, Channels::GrayAlpha, Channels::Rgb, Channels::Rgba, Channels::Cmyk];
 
+/// Every level that this machine can run.
+pub(super) fn levels() -> Vec<Level> {
+    let best = Level::new();
+    let mut levels = vec![best, Level::baseline()];
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    levels.extend(
+        [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2)].iter().flatten(),
+    );
+    levels.dedup_by_key(|level| std::mem::discriminant(level));
+    levels
+}
+
 pub(super) fn resources(threads: usize) -> Resources {
     Resources::new(threads, 256 << 20).unwrap()
 }
