@@ -1,6 +1,7 @@
 """The values of the image actors, through the command line, against SciPy, NumPy and Pillow."""
 
 import csv
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -178,6 +179,35 @@ def test_every_page_of_a_tiff_streams(tmp_path):
     run(tmp_path, 'image.read("*.tif") -> image.write("{stem}-{page:02}.png")')
     written = [np.asarray(Image.open(path)) for path in sorted(tmp_path.glob("stack-*.png"))]
     assert np.array_equal(written, pages)
+
+
+def test_an_imagej_stack_with_one_directory_streams_up_to_where_it_breaks_off(tmp_path):
+    pages = np.random.default_rng(0).integers(0, 65536, (5, 9, 7), np.uint16)
+    stack = tmp_path / "stack.tif"
+    tifffile.imwrite(stack, pages, imagej=True, truncate=True, byteorder=">")
+    run(tmp_path, 'image.read("*.tif") -> image.write("{page}.png")')
+    assert np.array_equal([Image.open(tmp_path / f"{page}.png") for page in range(5)], pages)
+    stack.write_bytes(stack.read_bytes()[: -2 * pages[0].nbytes])
+    with pytest.raises(subprocess.CalledProcessError):
+        run(tmp_path, 'image.read("*.tif") -> image.write("cut/{page}.png")')
+    assert len(list((tmp_path / "cut").iterdir())) == 3
+
+
+@pytest.mark.parametrize("mode", ["L", "CMYK", "4:4:4", "4:2:2", "4:2:0"])
+@pytest.mark.parametrize("restart", [{"restart_marker_rows": 1}, {"restart_marker_blocks": 6}])
+def test_a_jpeg_that_threads_share_gives_the_same_pixels(tmp_path, mode, restart):
+    photo = Image.open(ROOT / "examples" / "photos" / "coffee.png").resize((611, 2509))
+    if ":" in mode:
+        photo.save(tmp_path / "a.jpg", subsampling=mode, **restart)
+    else:
+        photo.convert(mode).save(tmp_path / "a.jpg", **restart)
+    for gray in ("true", "false"):
+        for threads in ("1", "3"):
+            graph = f'image.read("a.jpg", gray: {gray}) -> image.write("{threads}.tif")'
+            run(tmp_path, graph, "--threads", threads, "--trace", "trace.json")
+        assert np.array_equal(load(tmp_path / "1.tif"), load(tmp_path / "3.tif"))
+        events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+        assert sum((e.get("cat"), e["name"]) == ("piece", "image.read") for e in events) > 1
 
 
 @pytest.mark.parametrize("photo", ["chelsea.png", "coffee.png", "rocket.jpg"])

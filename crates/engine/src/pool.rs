@@ -44,6 +44,8 @@ struct State {
     loans: Vec<Loan>,
     loans_made: u64,
     epoch: u64,
+    /// Threads that have found no work, or have yet to look.
+    idle: usize,
     closing: bool,
 }
 
@@ -66,7 +68,11 @@ impl Pool {
         for number in 1..threads {
             let shared = Arc::clone(&pool.shared);
             let builder = std::thread::Builder::new().name(format!("worker {number}"));
-            let work = move || shared.work_until(None, 0, |state| state.closing);
+            shared.state.lock().idle += 1;
+            let work = move || {
+                shared.state.lock().idle -= 1;
+                shared.work_until(None, 0, |state| state.closing);
+            };
             pool.workers.push(builder.stack_size(STACK_BYTES).spawn(work)?);
         }
         Ok(pool)
@@ -74,6 +80,11 @@ impl Pool {
 
     pub(crate) fn threads(&self) -> usize {
         self.workers.len() + 1
+    }
+
+    /// Whether some worker has nothing to do just now.
+    pub(crate) fn has_idle(&self) -> bool {
+        self.shared.state.lock().idle > 0
     }
 
     /// Tells sleepers that a job has new work, or is exhausted.
@@ -140,7 +151,9 @@ impl Shared {
                 }
             }
             if !self.help(&mut state, after) && state.epoch == epoch {
+                state.idle += 1;
                 self.changed.wait(&mut state);
+                state.idle -= 1;
             }
         }
     }

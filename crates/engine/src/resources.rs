@@ -66,6 +66,12 @@ impl Resources {
         if self.alone { 1 } else { self.pool.threads() }
     }
 
+    /// Whether a thread is free to help just now, for work that costs more when it is split. No
+    /// result may depend on it.
+    pub fn has_idle_threads(&self) -> bool {
+        !self.alone && self.pool.has_idle()
+    }
+
     /// `len` bytes of no particular value, counted against the memory limit.
     pub fn buffer(&self, len: usize) -> Result<Buffer> {
         self.memory.buffer(len)

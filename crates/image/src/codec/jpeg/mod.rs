@@ -1,6 +1,7 @@
 //! JPEG.
 
 mod read;
+mod restarts;
 mod scan;
 #[cfg(test)]
 mod tests;

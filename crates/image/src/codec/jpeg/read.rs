@@ -7,10 +7,14 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::restarts::Restarts;
 use crate::codec::orientation::Orientation;
 use crate::codec::{check_size, damaged, truncated, unsupported};
 
 pub(in crate::codec) const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
+
+/// The least work that is worth reading the headers again for.
+const BAND_PIXELS: usize = 1 << 19;
 
 /// Decodes a file that is followed, in `padded`, by an extra [`END_OF_IMAGE`].
 pub(in crate::codec) fn decode(
@@ -33,7 +37,11 @@ pub(in crate::codec) fn decode(
         ColorSpace::YCCK => ColorSpace::CMYK,
         stored => stored,
     };
-    let mut image = jpeg.decode(resources, space)?;
+    let mut image = match jpeg.decode_in_bands(resources, space) {
+        Some(Ok(image)) => image,
+        // Decoding it whole says what is wrong with it, whatever the threads.
+        _ => jpeg.decode(resources, space)?,
+    };
     // Files follow Adobe in storing 255 for no ink.
     if space == ColorSpace::CMYK {
         image.bytes_mut().iter_mut().for_each(|ink| *ink = !*ink);
@@ -55,6 +63,7 @@ pub(in crate::codec) fn decode_tile(
 /// A stream whose headers have been read.
 struct Jpeg<'a> {
     decoder: JpegDecoder<ZCursor<&'a [u8]>>,
+    stream: &'a [u8],
     width: usize,
     height: usize,
     stored: ColorSpace,
@@ -78,21 +87,53 @@ impl<'a> Jpeg<'a> {
         if stream.len() < width * height / (64 * 8) {
             return Err(truncated("JPEG"));
         }
-        Ok(Jpeg { decoder, width, height, stored })
+        Ok(Jpeg { decoder, stream, width, height, stored })
     }
 
     fn has_many_scans(&self) -> bool {
         self.decoder.buffers_all_coefficients() == Some(true)
     }
 
-    fn decode(mut self, resources: &Resources, space: ColorSpace) -> Result<Dense> {
+    fn shape(&self, space: ColorSpace) -> Result<Shape> {
         let channels = match space.num_components() {
             1 => Channels::Gray,
             3 => Channels::Rgb,
             4 => Channels::Cmyk,
             count => return Err(unsupported("JPEG", format_args!("{count} components"))),
         };
-        let shape = Shape::image(self.width, self.height, channels, Scalar::U8);
+        Ok(Shape::image(self.width, self.height, channels, Scalar::U8))
+    }
+
+    /// Shares the work with idle threads, if there are any and the file has restart markers.
+    fn decode_in_bands(&self, resources: &Resources, space: ColorSpace) -> Option<Result<Dense>> {
+        if self.width * self.height < 2 * BAND_PIXELS
+            || self.has_many_scans()
+            || !resources.has_idle_threads()
+        {
+            return None;
+        }
+        let restarts = Restarts::find(self.stream, self.width, self.height)?;
+        // Colour is interpolated across rows, so a band is decoded with a margin.
+        let margin = if space == ColorSpace::Luma { 0 } else { restarts.step_rows };
+        let band_rows =
+            (BAND_PIXELS / self.width).max(24 * margin).max(1).next_multiple_of(restarts.step_rows);
+        Some(self.shape(space).and_then(|shape| {
+            let row_bytes = shape.row_bytes();
+            let mut image = Dense::new(resources, shape)?;
+            let bands = image.bytes_mut().chunks_mut(band_rows * row_bytes);
+            resources.split((0..).step_by(band_rows).zip(bands), |(top, band): (usize, _)| {
+                let rows = top.saturating_sub(margin)..self.height.min(top + band_rows + margin);
+                let part = Jpeg::open(&restarts.cut(resources, rows.clone())?)?
+                    .decode(resources, space)?;
+                band.copy_from_slice(&part.bytes()[(top - rows.start) * row_bytes..][..band.len()]);
+                Ok(())
+            })?;
+            Ok(image)
+        }))
+    }
+
+    fn decode(mut self, resources: &Resources, space: ColorSpace) -> Result<Dense> {
+        let shape = self.shape(space)?;
         let samples = (self.width * self.height).saturating_mul(self.stored.num_components());
         let held = if self.has_many_scans() { samples.saturating_mul(size_of::<i16>()) } else { 0 };
         let _coefficients = resources.reserve(held)?;

@@ -133,7 +133,8 @@ impl Settings {
             Channels::Rgb => (ColorType::Rgb, 8),
             Channels::Cmyk => (ColorType::Cmyk, 8),
             Channels::GrayAlpha | Channels::Rgba => {
-                return Err(cannot_hold("JPEG", "an alpha channel").help(other_format));
+                let error = cannot_hold("JPEG", "an alpha channel");
+                return Err(error.help(format!("put `image.flatten()` first, or {other_format}")));
             }
         };
         Ok(Settings { colour, unit, options: *options })

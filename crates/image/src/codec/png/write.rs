@@ -28,7 +28,10 @@ pub(in crate::codec) fn encode(
         Channels::Rgb => 2,
         Channels::GrayAlpha => 4,
         Channels::Rgba => 6,
-        Channels::Cmyk => return Err(cannot_hold("PNG", "CMYK").help("write a .tif or .jpg file")),
+        Channels::Cmyk => {
+            return Err(cannot_hold("PNG", "CMYK")
+                .help("put `image.rgb()` first, or write a .tif or .jpg file"));
+        }
     };
     if shape.element == Scalar::F32 {
         let help = "put `image.cast(\"u8\")` or `image.cast(\"u16\")` first, or write a .tif file";

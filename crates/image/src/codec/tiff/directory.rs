@@ -22,6 +22,7 @@ pub(super) enum Tag {
     Compression = 259,
     PhotometricInterpretation = 262,
     FillOrder = 266,
+    ImageDescription = 270,
     StripOffsets = 273,
     Orientation = 274,
     SamplesPerPixel = 277,
@@ -95,6 +96,15 @@ impl<'a> File<'a> {
         Ok(self.values(directory, tag, 1)?.pop())
     }
 
+    /// The start of a tag's text.
+    pub(super) fn text(&mut self, directory: &Directory, tag: Tag) -> Result<String> {
+        Ok(self
+            .values(directory, tag, 256)?
+            .into_iter()
+            .map(|byte| char::from(byte as u8))
+            .collect())
+    }
+
     fn values(&mut self, directory: &Directory, tag: Tag, most: u64) -> Result<Vec<u64>> {
         let mut entries = directory.entries.chunks(4 + 2 * self.word);
         let Some(entry) = entries.find(|entry| self.integer(&entry[..2]) == tag as u64) else {
@@ -104,7 +114,7 @@ impl<'a> File<'a> {
         let count = self.integer(count);
         let size = match self.integer(&entry[2..4]) {
             _ if count > MAX_VALUES => None,
-            1 | 6 | 7 => Some(1),
+            1 | 2 | 6 | 7 => Some(1),
             3 | 8 => Some(2),
             4 | 9 | 13 => Some(4),
             16..=18 => Some(8),

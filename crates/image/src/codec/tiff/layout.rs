@@ -24,11 +24,13 @@ pub(super) struct Layout {
 }
 
 impl Layout {
+    /// With `stacked`, of the image that lies so many after the directory's own.
     pub(super) fn read(
         file: &mut File<'_>,
         directory: &Directory,
         samples: &Samples,
         compression: &Compression,
+        stacked: u64,
     ) -> Result<Layout> {
         let mut size = |tag| file.number(directory, tag);
         let (width, height) = (size(Tag::ImageWidth)?, size(Tag::ImageLength)?);
@@ -47,11 +49,14 @@ impl Layout {
         let (offsets, sizes) = (file.numbers(directory, offsets)?, file.numbers(directory, sizes)?);
         let count = (across * down).saturating_mul(samples.planes);
         let raw = matches!(compression, Compression::None);
-        if offsets.len() < count || (sizes.len() < count && !raw) {
+        if offsets.len() < count || (!raw && (sizes.len() < count || stacked > 0)) {
             return Err(damaged("TIFF", "strips or tiles are missing"));
         }
+        let shift =
+            stacked.saturating_mul((height * samples.planes) as u64 * tile_row_bytes as u64);
         let mut tiles = Vec::with_capacity(count);
         for (index, offset) in offsets.into_iter().take(count).enumerate() {
+            let offset = offset.saturating_add(shift);
             let rows = tile_rows.min(height - index / across % down * tile_rows);
             let needed = rows as u64 * tile_row_bytes as u64;
             // Some writers get the size of uncompressed data wrong, and it is not needed. But 0

@@ -27,7 +27,33 @@ pub(super) use write::encode;
 /// Follows the chain of directories. One that cannot be read is the last page, so that decoding
 /// it reports the cause.
 pub(super) fn pages(input: &mut dyn Source) -> Result<Vec<Page>> {
-    find_pages(&mut File::open(input)?, usize::MAX)
+    let mut file = File::open(input)?;
+    let mut pages = find_pages(&mut file, usize::MAX)?;
+    if let [only] = pages[..] {
+        pages.extend(
+            (1..stacked_images(&mut file, only).unwrap_or(1)).map(|index| Page(STACKED | index)),
+        );
+    }
+    Ok(pages)
+}
+
+/// Marks a page that has no directory, but is this many images after the first page's pixels.
+const STACKED: u64 = 1 << 63;
+
+/// ImageJ gives a stack of over 4 GB one directory, and states the number of images in its text.
+/// Of those that the file is too short for, one is counted.
+fn stacked_images(file: &mut File<'_>, page: Page) -> Option<u64> {
+    let directory = file.directory(page.0).ok()?;
+    let text = file.text(&directory, Tag::ImageDescription).ok()?;
+    let mut lines = text.strip_prefix("ImageJ=")?.lines();
+    let images: u64 = lines.find_map(|line| line.strip_prefix("images="))?.parse().ok()?;
+    let start = file.number(&directory, Tag::StripOffsets).ok()??;
+    let bytes = file
+        .numbers(&directory, Tag::StripByteCounts)
+        .ok()?
+        .into_iter()
+        .try_fold(0, u64::checked_add)?;
+    Some(images.min(file.len.saturating_sub(start).checked_div(bytes)? + 1))
 }
 
 fn find_pages(file: &mut File<'_>, most: usize) -> Result<Vec<Page>> {

@@ -3,6 +3,7 @@
 use parking_lot::Mutex;
 use tidemill_engine::{Buffer, Dense, Resources, Result, Shape};
 
+use super::STACKED;
 use super::compression::Compression;
 use super::directory::{File, Tag};
 use super::layout::Layout;
@@ -16,11 +17,13 @@ pub(in crate::codec) fn decode(
     page: Page,
 ) -> Result<(Dense, Orientation)> {
     let mut file = File::open(input)?;
-    let page = if page == Page::default() { super::find_pages(&mut file, 1)?[0] } else { page };
+    let stacked = page.0.saturating_sub(STACKED);
+    let is_first = page == Page::default() || stacked > 0;
+    let page = if is_first { super::find_pages(&mut file, 1)?[0] } else { page };
     let directory = file.directory(page.0)?;
     let samples = Samples::read(&mut file, &directory)?;
     let compression = Compression::read(&mut file, &directory, &samples)?;
-    let layout = Layout::read(&mut file, &directory, &samples, &compression)?;
+    let layout = Layout::read(&mut file, &directory, &samples, &compression, stacked)?;
     let mut number = |tag| file.number(&directory, tag).map(|value| value.unwrap_or(1));
     let orientation = Orientation::from_tag(number(Tag::Orientation)?);
     let predictor = if compression.predicts() { number(Tag::Predictor)? } else { 1 };
