@@ -210,6 +210,13 @@ def test_a_jpeg_that_threads_share_gives_the_same_pixels(tmp_path, mode, restart
         assert sum((e.get("cat"), e["name"]) == ("piece", "image.read") for e in events) > 1
 
 
+def test_a_png_that_threads_share_gives_its_pixels(tmp_path):
+    photo = Image.open(ROOT / "examples" / "photos" / "coffee.png").resize((611, 2509))
+    photo.save(tmp_path / "a.png")
+    run(tmp_path, 'image.read("a.png") -> image.write("a.tif")', "--threads", "3")
+    assert np.array_equal(load(tmp_path / "a.tif"), photo)
+
+
 @pytest.mark.parametrize("photo", ["chelsea.png", "coffee.png", "rocket.jpg"])
 def test_the_examples(tmp_path, photo):
     source = ROOT / "examples" / "photos" / photo

@@ -10,7 +10,7 @@ use std::ops::Range;
 use fearless_simd::Level;
 use png::{BitDepth, ColorType, DecodingError, Transformations};
 use sirocco::inflate;
-use tidemill_engine::{Channels, Dense, Error, Resources, Result, Scalar, Shape};
+use tidemill_engine::{Buffer, Channels, Dense, Error, Resources, Result, Scalar, Shape};
 
 use super::SIGNATURE;
 use super::unfilter::{MAX_ROWS, Unfilter};
@@ -21,6 +21,9 @@ use crate::codec::{check_size, damaged, deflate, truncated};
 const MAX_RATIO: usize = 1032;
 /// Inflated data is handled in pieces of this size, 32 KiB of which are history.
 const WINDOW: usize = 256 << 10;
+
+/// The same where two threads share the work, and must meet after each piece.
+const SHARED_WINDOW: usize = 1 << 20;
 
 /// Decodes `file`, which is left scrambled.
 pub(in crate::codec) fn decode(
@@ -109,23 +112,62 @@ fn join<'a>(file: &'a mut [u8], pieces: &[Range<usize>]) -> &'a [u8] {
     &file[..len]
 }
 
-fn decode_plain(resources: &Resources, mut stream: &[u8], image: &mut Dense) -> Result<()> {
+fn decode_plain(resources: &Resources, stream: &[u8], image: &mut Dense) -> Result<()> {
     let shape = image.shape().clone();
-    let mut window = resources.buffer(WINDOW.min(shape.bytes() + (64 << 10)))?;
+    let is_shared = shape.bytes() > 2 * SHARED_WINDOW && resources.has_idle_threads();
+    let size = if is_shared { SHARED_WINDOW } else { WINDOW.min(shape.bytes() + (64 << 10)) };
+    let decoder = Box::new(inflate::Decoder::new(sirocco::Format::Zlib));
+    let mut inflater = Inflater { decoder, stream, window: resources.buffer(size)?, done: false };
     let mut rows = Unfilter::new(resources, Level::new(), &shape, image.bytes_mut())?;
-    let mut inflater = Box::new(inflate::Decoder::new(sirocco::Format::Zlib));
-    loop {
-        resources.keep_going()?;
-        let progress = inflater.decompress(stream, &mut window, true);
-        let progress = progress.map_err(|error| deflate::fault("PNG", error))?;
-        let surplus = rows.is_done();
-        rows.push(progress.output)?;
-        // Like libpng, allow data after the last row, but do not follow it for ever.
-        if progress.done || surplus {
-            return if rows.is_done() { Ok(()) } else { Err(truncated("PNG")) };
+    // Like libpng, allow data after the last row, but do not follow it for ever.
+    let mut left = (shape.row_bytes() + 1) * shape.rows();
+    let mut next = |take: &mut dyn FnMut(&[u8]) -> Result<()>| {
+        let had_all = left == 0;
+        left = left.saturating_sub(inflater.next(take)?);
+        Ok::<_, Error>(!inflater.done && !had_all)
+    };
+    if is_shared {
+        // One thread inflates each piece while another unfilters the one before.
+        let (mut ahead, mut behind) = ((resources.buffer(size)?, 0), (resources.buffer(size)?, 0));
+        let mut more = true;
+        while more {
+            let mut unfilter = || rows.push(&behind.0[..behind.1]);
+            let mut inflate = || {
+                more = next(&mut |bytes| {
+                    ahead.1 = bytes.len();
+                    ahead.0[..bytes.len()].copy_from_slice(bytes);
+                    Ok(())
+                })?;
+                Ok(())
+            };
+            let both: [&mut (dyn FnMut() -> Result<()> + Send); 2] = [&mut inflate, &mut unfilter];
+            resources.split(both, |task| task())?;
+            std::mem::swap(&mut ahead, &mut behind);
         }
-        stream = &stream[progress.consumed..];
-        inflater.make_room(&mut window);
+        rows.push(&behind.0[..behind.1])?;
+    } else {
+        while next(&mut |bytes| resources.keep_going().and_then(|()| rows.push(bytes)))? {}
+    }
+    if rows.is_done() { Ok(()) } else { Err(truncated("PNG")) }
+}
+
+struct Inflater<'a> {
+    decoder: Box<inflate::Decoder>,
+    stream: &'a [u8],
+    window: Buffer,
+    done: bool,
+}
+
+impl Inflater<'_> {
+    /// Gives `take` the next windowful, and returns its length.
+    fn next(&mut self, take: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<usize> {
+        let progress = self.decoder.decompress(self.stream, &mut self.window, true);
+        let progress = progress.map_err(|error| deflate::fault("PNG", error))?;
+        take(progress.output)?;
+        let len = progress.output.len();
+        (self.stream, self.done) = (&self.stream[progress.consumed..], progress.done);
+        self.decoder.make_room(&mut self.window);
+        Ok(len)
     }
 }
 
