@@ -210,6 +210,29 @@ def test_a_jpeg_that_threads_share_gives_the_same_pixels(tmp_path, mode, restart
         assert sum((e.get("cat"), e["name"]) == ("piece", "image.read") for e in events) > 1
 
 
+@pytest.mark.parametrize(("channels", "photometric"), [(2, "minisblack"), (4, "minisblack"), (4, "rgb")])
+def test_a_channel_that_is_not_opacity_is_filtered_and_kept(tmp_path, channels, photometric):
+    image = np.random.default_rng(0).integers(9, 65536, (6, 5, channels), np.uint16)
+    extras = [0] * (channels - (3 if photometric == "rgb" else 1))
+    options = {"photometric": photometric, "planarconfig": "contig", "extrasamples": extras}
+    tifffile.imwrite(tmp_path / "a.tif", image, **options)
+    save(tmp_path / "dark.tif", np.full((6, 5, 1), 9, np.uint16))
+    graph = '[image.read("a.tif"), image.load("dark.tif")] -> image.subtract() -> image.write("b.tif")'
+    run(tmp_path, graph)
+    assert np.array_equal(load(tmp_path / "b.tif"), image - 9)
+    with tifffile.TiffFile(tmp_path / "b.tif") as file:
+        assert file.pages[0].extrasamples == (0,)
+
+
+def test_a_progressive_jpeg_that_is_cut_short_and_closed_is_refused(tmp_path):
+    photo = tmp_path / "a.jpg"
+    Image.open(ROOT / "examples" / "photos" / "coffee.png").save(photo, progressive=True)
+    run(tmp_path, 'image.read("a.jpg") -> discard()')
+    photo.write_bytes(photo.read_bytes()[: photo.stat().st_size // 2] + b"\xff\xd9")
+    with pytest.raises(subprocess.CalledProcessError):
+        run(tmp_path, 'image.read("a.jpg") -> discard()')
+
+
 def test_a_png_that_threads_share_gives_its_pixels(tmp_path):
     photo = Image.open(ROOT / "examples" / "photos" / "coffee.png").resize((611, 2509))
     photo.save(tmp_path / "a.png")

@@ -5,8 +5,6 @@ use std::fmt;
 
 use tidemill_graph::Diagnostic;
 
-use crate::Facts;
-
 /// The result of anything that an actor does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -20,8 +18,6 @@ pub(crate) struct Failure {
     pub(crate) diagnostic: Diagnostic,
     /// The node to blame, where that is not the one that was firing.
     pub(crate) culprit: Option<usize>,
-    /// The item that it concerns, where that is not the one that was firing.
-    pub(crate) item: Option<Facts>,
     /// Whether `diagnostic` names its node already.
     pub(crate) located: bool,
     /// Further mistakes that were found with it.
@@ -58,13 +54,6 @@ impl Error {
         self
     }
 
-    /// Names the item that it concerns. The item that is firing is named without this.
-    #[must_use]
-    pub fn about(mut self, item: &Facts) -> Self {
-        self.0.item = Some(item.clone());
-        self
-    }
-
     /// Whether it leaves a hole and lets the run go on.
     pub fn is_unreadable(&self) -> bool {
         self.0.cause == Cause::Unreadable
@@ -80,7 +69,6 @@ impl Error {
             cause,
             diagnostic,
             culprit: None,
-            item: None,
             located: false,
             others: Vec::new(),
         }))

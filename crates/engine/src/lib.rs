@@ -55,8 +55,8 @@ mod token;
 mod trace;
 
 pub use actor::{
-    Actor, Argument, Checked, Context, Definition, Extent, Given, Outputs, Refinement, Registry,
-    Setup, State,
+    Actor, Alarm, Argument, Checked, Context, Definition, Extent, Foreseen, Given, Outputs,
+    Refinement, Registry, Setup, State,
 };
 pub use array::{Array, Channels, Dense, Element, RowReader, Shape, Window};
 pub use error::{Error, Result};
@@ -88,7 +88,7 @@ pub use tidemill_graph::{ParameterKind, Rate};
 /// | Option | Meaning |
 /// |---|---|
 /// | `source = EXPR` | It starts a stream. `EXPR` may use the parameters, and gives an [`Extent`]. |
-/// | `value` | It fires once, and its outputs are values. |
+/// | `value` | It fires once, and its outputs are values. With `source`, that gives its one item. |
 /// | `finish = f` | Calls `f(cx, state)` after the last firing. |
 /// | `aggregate = T` | `finish` returns a `T`, which is the node's value. |
 /// | `outputs(a, b)` | Names the outputs, where it returns a tuple. One alone is `out`. |

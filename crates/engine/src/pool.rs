@@ -13,6 +13,7 @@
 //! same under the lock. Whatever makes work available or ends a job moves `epoch` afterwards, so
 //! no wake-up is lost.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
@@ -164,7 +165,12 @@ impl Shared {
             loan.helpers += 1;
             after = loan.id;
             let job = loan.job;
-            let worked = MutexGuard::unlocked(state, move || job.step());
+            let worked = MutexGuard::unlocked(state, move || {
+                // Actors' panics are caught further in. One of our own would leave the owner
+                // waiting for ever, with the job in no known state.
+                catch_unwind(AssertUnwindSafe(|| job.step()))
+                    .unwrap_or_else(|_| std::process::abort())
+            });
             let loan = state.loan(after);
             loan.helpers -= 1;
             if !loan.open && loan.helpers == 0 {

@@ -179,3 +179,33 @@ where
         self.queue.lock().pieces.is_none()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicUsize;
+
+    use super::*;
+
+    /// A lost wake-up or a circular wait shows as a hang.
+    #[test]
+    fn nested_splits_do_every_piece_once() {
+        fn spread(resources: &Resources, depth: usize, leaves: &AtomicUsize) -> Result<()> {
+            leaves.fetch_add(usize::from(depth == 0), Ordering::Relaxed);
+            resources.split(0..3 * depth.min(1), |_| spread(resources, depth - 1, leaves))
+        }
+        for threads in [1, 2, 3, 16] {
+            let (resources, leaves) = (Resources::new(threads, 0).unwrap(), AtomicUsize::new(0));
+            (0..200).for_each(|_| spread(&resources, 4, &leaves).unwrap());
+            assert_eq!(leaves.into_inner(), 200 * 81);
+        }
+    }
+
+    #[test]
+    fn the_earliest_failure_is_the_one_returned() {
+        let resources = Resources::new(4, 0).unwrap();
+        for _ in 0..200 {
+            let fail = |piece: usize| if piece < 5 { Ok(()) } else { Err(Error::new(piece)) };
+            assert_eq!(resources.split(0..50, fail).unwrap_err().to_string(), "5");
+        }
+    }
+}

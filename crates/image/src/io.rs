@@ -14,7 +14,7 @@ use crate::ops::convert;
 ///
 /// Files come in natural order, so `2.jpg` is before `10.jpg`. Images are turned upright and keep
 /// their channels and depth. A file that cannot be read is named, and leaves a hole.
-#[actor("image.read", source = pages(_pattern))]
+#[actor("image.read", source = Extent::items(items(_pattern)))]
 fn read(
     cx: &Context<'_>,
     /// A file, or a pattern such as `"photos/*.jpg"`.
@@ -23,49 +23,50 @@ fn read(
     #[param(default = false)]
     gray: bool,
 ) -> Result<Array> {
-    decode(cx, cx.facts().expect("a source of items is told its item"), gray)
+    decode(cx, gray)
 }
 
 /// Reads one image as a value, which every image of a stream can then meet: a mask, a dark frame.
-#[actor("image.load", value)]
+#[actor("image.load", value, source = only_page(_path)?)]
 fn load(
     cx: &Context<'_>,
     /// A file with one image.
-    path: &InputFiles,
+    _path: &InputFiles,
     /// Whether to read brightness alone.
     #[param(default = false)]
     gray: bool,
 ) -> Result<Array> {
-    match &*items(path).collect::<Vec<_>>() {
-        [only] => decode(cx, only, gray).map_err(|error| error.about(only)),
-        several => {
-            let error =
-                Error::new(format!("a value is one image, but the path names {}", several.len()));
+    decode(cx, gray)
+}
+
+fn only_page(files: &InputFiles) -> Result<Extent> {
+    match items(files).count() {
+        // A value has no place in a stream, and so no `index`.
+        1 => Ok(Extent::Items(items(files).map(Into::into).collect())),
+        count => {
+            let error = Error::new(format!("a value is one image, but the path names {count}"));
             Err(error.help("stream them with `image.read`"))
         }
     }
 }
 
-fn pages(files: &InputFiles) -> Extent {
-    Extent::items(items(files))
-}
-
 /// A file whose pages cannot be listed is one item, which will fail with the cause.
 fn items(files: &InputFiles) -> impl Iterator<Item = Facts> {
-    files.iter().flat_map(|path| {
-        let pages = InputFile::peek(path).and_then(|file| codec::pages(file).ok());
+    files.iter().flat_map(|item| {
+        let pages = InputFile::peek(&item.path).and_then(|file| codec::pages(file).ok());
         let pages =
             pages.filter(|pages| !pages.is_empty()).unwrap_or_else(|| vec![Page::default()]);
         let is_paged = pages.len() > 1;
         pages.into_iter().zip(0..).map(move |(page, number)| Facts {
             page: is_paged.then_some(number),
             locator: page.into(),
-            ..Facts::of(path.clone())
+            ..item.clone()
         })
     })
 }
 
-fn decode(cx: &Context<'_>, item: &Facts, gray: bool) -> Result<Array> {
+fn decode(cx: &Context<'_>, gray: bool) -> Result<Array> {
+    let item = cx.facts().expect("a source of items is told its item");
     let mut file = InputFile::open(cx, &item.path)?;
     if file.is_pipe() {
         if codec::pages(&mut file)?.len() > 1 {
@@ -86,8 +87,9 @@ choice! {
 
 /// Writes each image to a file of its own: PNG, JPEG or TIFF, by the path's extension.
 ///
-/// The path may insert `{stem}`, `{ext}`, `{dir}`, `{path}`, `{index}` and `{page}`. Folders are
-/// made as needed. An image that the format cannot hold is an error: depth is never narrowed.
+/// The path may insert `{stem}`, `{ext}`, `{dir}`, `{subdir}`, `{path}`, `{index}` and `{page}`.
+/// Folders are made as needed. An image that the format cannot hold is an error: depth is never
+/// narrowed.
 #[actor("image.write", refine = check_format)]
 fn write(
     cx: &Context<'_>,
@@ -119,7 +121,9 @@ fn format_of(path: &Path) -> Result<Format> {
             Some(extension) => Error::new(format!("images cannot be written as `.{extension}`")),
             None => Error::new("the path has no extension to tell the format by"),
         };
-        error.help("end the path in `.png`, `.jpg` or `.tif`, or give `format`")
+        error.help(
+            "end the path in `.png`, `.jpg` or `.tif`, as in \"out/{stem}.png\", or give `format`",
+        )
     })
 }
 
@@ -127,6 +131,11 @@ fn format_of(path: &Path) -> Result<Format> {
 fn check_format(node: &mut Refinement<'_>) -> Result<()> {
     let example = |file| node.example_path("path", file).filter(|_| !node.has("format"));
     let Some(path) = example("image.tif") else { return Ok(()) };
+    if path.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b'*')) {
+        return Err(
+            Error::new("`*` names no file to write").help("write `{stem}` for each input's name")
+        );
+    }
     let Type::Image { element: Some(element), .. } = *node.input(0) else {
         return format_of(&path).map(drop);
     };

@@ -1,7 +1,7 @@
 //! Turns a function of samples or pixels into a row kernel, vectorised for the processor in use.
 
 use fearless_simd::{Level, dispatch};
-use tidemill_engine::{Array, Channels, Resources, Result, Window};
+use tidemill_engine::{Alarm, Array, Channels, Resources, Result, Window};
 
 use crate::sample::Sample;
 
@@ -28,6 +28,28 @@ pub(crate) fn map<A: Sample, B: Sample>(
     function: impl Fn(A) -> B + Copy + Send + Sync + 'static,
 ) -> Result<Array> {
     map_pixels(resources, image, image.shape().channels, move |[sample]| [function(sample)])
+}
+
+/// The same image, raising `alarm` if a sample fails `test`.
+pub(crate) fn watch<T: Sample>(
+    resources: &Resources,
+    image: &Array,
+    test: impl Fn(T) -> bool + Copy + Send + Sync + 'static,
+    alarm: Alarm,
+) -> Result<Array> {
+    Array::from_rows(resources, image.shape().clone(), &[image], 0, move || {
+        let alarm = alarm.clone();
+        move |windows: &[Window<'_>], out: &mut [T]| {
+            out.copy_from_slice(windows[0].row(0));
+            let passed = vectorised(
+                #[inline(always)]
+                || out.iter().fold(true, |passed, &sample| passed & test(sample)),
+            );
+            if !passed {
+                alarm.raise();
+            }
+        }
+    })
 }
 
 /// Applies `function` to each sample but opacity.

@@ -136,9 +136,9 @@ fn signature(actor: &Declaration) -> TokenStream {
     let names = (0..returned.len()).map(|at| options.outputs.get(at).map_or("out".into(), label));
     let (inputs, outputs) = (inputs(actor).map(declared), outputs(actor).map(declared));
     let firing = match options {
+        _ if options.value => quote!(Once),
         _ if options.source.is_some() => quote!(Source),
         _ if options.aggregate.is_some() => quote!(Aggregate),
-        _ if options.value => quote!(Once),
         _ => quote!(PerToken),
     };
     quote!(__::Signature {

@@ -2,6 +2,9 @@
 
 use std::ops::{Deref, Range};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tidemill_graph::Diagnostic;
 
 use crate::run::Site;
 use crate::{Error, Facts, Resources, Result};
@@ -37,6 +40,15 @@ impl Context<'_> {
         &wiring.nodes[link.from.0].node.name
     }
 
+    /// This node's warning, which is reported once if any firing raises it. A row kernel can
+    /// raise it after the firing has returned.
+    pub fn alarm(&self, code: &'static str, message: &str, help: &str) -> Alarm {
+        self.site.run.alarm(self.site.address(u64::MAX), || {
+            let warning = Diagnostic::warning(code, format!("`{}` {message}", self.site.name()));
+            self.site.point(warning.help(help), String::new())
+        })
+    }
+
     /// How many tokens these firings must give on an output.
     pub fn due(&self, output: usize) -> Result<usize> {
         let rate = self.site.wired().signature.outputs[output].rate.as_constant();
@@ -50,5 +62,21 @@ impl Deref for Context<'_> {
 
     fn deref(&self) -> &Resources {
         self.resources
+    }
+}
+
+/// Raises the warning that [`Context::alarm`] describes.
+#[derive(Clone, Debug, Default)]
+pub struct Alarm(Arc<AtomicBool>);
+
+impl Alarm {
+    /// Has the warning reported.
+    pub fn raise(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether it will be.
+    pub fn is_raised(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub(crate) use argument::Closure;
 pub use argument::{Argument, Given, Literal, Setup, parameter};
-pub use context::Context;
+pub use context::{Alarm, Context};
 pub(crate) use registry::Nested;
 pub use registry::{Checked, Refinement, Registry};
 use smallvec::SmallVec;
@@ -34,6 +34,12 @@ pub trait Actor: Send + Sync {
     /// How long a source's stream is.
     fn extent(&self) -> Result<Option<Extent>> {
         Ok(None)
+    }
+
+    /// What is known before the run of the facts on an output. Writers downstream claim their
+    /// files beforehand by it.
+    fn foreseen(&self, _output: usize) -> Foreseen {
+        Foreseen::Inherited
     }
 
     /// Fresh state, if it keeps any. It then fires in order.
@@ -77,7 +83,8 @@ pub enum Extent {
 impl Extent {
     /// One firing for each of `items`, which get their `index` here.
     pub fn items(items: impl IntoIterator<Item = Facts>) -> Self {
-        let numbered = items.into_iter().zip(0..).map(|(facts, index)| Facts { index, ..facts });
+        let numbered =
+            items.into_iter().zip(0..).map(|(facts, index)| Facts { index: Some(index), ..facts });
         Extent::Items(numbered.map(Arc::new).collect())
     }
 
@@ -88,6 +95,17 @@ impl Extent {
             Extent::Items(items) => Some(items.len() as u64),
         }
     }
+}
+
+/// The facts that the tokens on an output will have.
+#[derive(Clone, Debug)]
+pub enum Foreseen {
+    /// Those of the firing that gives them.
+    Inherited,
+    /// These, one for each token.
+    These(Arc<[Arc<Facts>]>),
+    /// Others.
+    Unknown,
 }
 
 /// The tokens that some firings gave, each batch with the index of its output.

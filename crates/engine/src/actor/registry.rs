@@ -167,7 +167,7 @@ impl Refinement<'_> {
 
     /// What an output path would be for a token from the file `example`, if no value decides it.
     pub fn example_path(&self, parameter: &str, example: &str) -> Option<PathBuf> {
-        let facts = Facts::of(FilePath::new("", example));
+        let facts = Facts { index: Some(0), ..Facts::of(FilePath::new("", example)) };
         let value = match self.bound(parameter) {
             Bound::Open { expr, .. } => expr.evaluate(&|name| facts.get(name)).ok()?,
             _ => self.constant(parameter)?.clone(),

@@ -32,6 +32,10 @@ pub enum Channels {
     Rgb,
     /// Red, green, blue, then opacity, not premultiplied.
     Rgba,
+    /// Gray, then a sample that is no opacity, such as a second stain.
+    GrayExtra,
+    /// Red, green, blue, then such a sample.
+    RgbExtra,
     /// Four inks, with 0 meaning none.
     Cmyk,
 }
@@ -41,15 +45,20 @@ impl Channels {
     pub fn count(self) -> usize {
         match self {
             Channels::Gray => 1,
-            Channels::GrayAlpha => 2,
+            Channels::GrayAlpha | Channels::GrayExtra => 2,
             Channels::Rgb => 3,
-            Channels::Rgba | Channels::Cmyk => 4,
+            Channels::Rgba | Channels::RgbExtra | Channels::Cmyk => 4,
         }
     }
 
     /// Whether the last sample is opacity.
     pub fn has_alpha(self) -> bool {
         matches!(self, Channels::GrayAlpha | Channels::Rgba)
+    }
+
+    /// Whether the last sample is neither colour nor opacity.
+    pub fn has_extra(self) -> bool {
+        matches!(self, Channels::GrayExtra | Channels::RgbExtra)
     }
 }
 
@@ -60,6 +69,8 @@ impl fmt::Display for Channels {
             Channels::GrayAlpha => "gray+alpha",
             Channels::Rgb => "RGB",
             Channels::Rgba => "RGBA",
+            Channels::GrayExtra => "gray+extra",
+            Channels::RgbExtra => "RGB+extra",
             Channels::Cmyk => "CMYK",
         })
     }

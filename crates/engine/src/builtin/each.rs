@@ -9,10 +9,10 @@ use tidemill_graph::{
 
 use crate::actor::{Nested, parameter};
 use crate::plan::OutputId;
-use crate::run::BoundGraph;
+use crate::run::{BoundGraph, Site};
 use crate::{
-    Actor, Batch, Checked, Context, Definition, Error, Extent, Facts, InputPaths, Outputs,
-    Refinement, Result, Setup, State,
+    Actor, Batch, Checked, Context, Definition, Error, Extent, Facts, Foreseen, InputPaths,
+    Outputs, Refinement, Resources, Result, Setup, State,
 };
 
 const DOCS: &str = "\
@@ -84,56 +84,79 @@ fn build(
     Ok((Checked::prove(wiring, diagnostics), names.zip(outputs.into_iter().flatten()).collect()))
 }
 
-/// Binds the graph of every file now, so that all their files are known before any is written.
+/// Binds the graph of every file once now, so that all their files are known before any is
+/// written. Keeping them all would take memory for each, so a firing binds its own again.
 fn create(setup: &Setup<'_>) -> Result<Box<dyn Actor>> {
-    let (paths, template): (InputPaths, Arc<dyn Template>) =
-        (setup.argument(0)?, setup.argument(1)?);
-    let site = setup.site;
-    let ports = &site.wired().signature.outputs;
-    let mut graphs = Vec::new();
-    for (firing, path) in (0..).zip(paths.iter()) {
-        let bound = build(&*template, path, site.run.registry.at_depth(site.scope.depth()))
-            .and_then(|(checked, outputs)| {
-                let outputs = outputs.into_iter().map(|(_, output)| output).collect::<Vec<_>>();
-                assert_eq!(
-                    outputs.len(),
-                    ports.len(),
-                    "a graph's ports do not depend on its arguments"
-                );
-                BoundGraph::new(site.run, setup.resources, checked, outputs, Some((site, firing)))
-            });
-        graphs.push(match bound.map_err(|error| for_file(error, path)) {
+    let paths: InputPaths = setup.argument(0)?;
+    let mut each =
+        Each { files: paths.to_vec(), template: setup.argument(1)?, foreseen: Vec::new() };
+    let mut foreseen = vec![Some(Vec::new()); setup.site.wired().signature.outputs.len()];
+    for (firing, file) in paths.iter().enumerate() {
+        let graph = match each.bind(setup.site, setup.resources, firing) {
             Err(error) if !error.is_unreadable() => return Err(error),
-            bound => bound,
-        });
+            bound => bound.ok(),
+        };
+        for (port, all) in foreseen.iter_mut().enumerate() {
+            let own = match &graph {
+                Some(graph) => graph.foreseen.lock().get(&graph.outputs[port]).cloned(),
+                None => Some([Arc::new(file.clone())].into()),
+            };
+            match all.as_mut().zip(own) {
+                Some((all, own)) => all.extend(own.iter().map(unnumbered)),
+                None => *all = None,
+            }
+        }
     }
-    Ok(Box::new(Each { extent: Extent::items(paths.iter().cloned().map(Facts::of)), graphs }))
+    let known =
+        |all: Option<Vec<_>>| all.map_or(Foreseen::Unknown, |all| Foreseen::These(all.into()));
+    each.foreseen = foreseen.into_iter().map(known).collect();
+    Ok(Box::new(each))
 }
 
-fn for_file(mut error: Error, path: &FilePath) -> Error {
-    if !error.is_cancelled() {
-        error.0.diagnostic.notes.push(format!("in the run for `{}`", path.resolve().display()));
-    }
-    error
+/// An index within one file's run would repeat in the next.
+fn unnumbered(facts: &Arc<Facts>) -> Arc<Facts> {
+    Arc::new(Facts { index: None, ..Facts::clone(facts) })
 }
 
 struct Each {
-    extent: Extent,
-    graphs: Vec<Result<BoundGraph>>,
+    files: Vec<Facts>,
+    template: Arc<dyn Template>,
+    foreseen: Vec<Foreseen>,
+}
+
+impl Each {
+    fn bind(&self, site: Site<'_>, resources: &Resources, firing: usize) -> Result<BoundGraph> {
+        let path = &self.files[firing].path;
+        let built = build(&*self.template, path, site.run.registry.at_depth(site.scope.depth()));
+        let bound = built.and_then(|(checked, outputs)| {
+            let outputs = outputs.into_iter().map(|(_, output)| output).collect();
+            BoundGraph::new(site.run, resources, checked, outputs, Some((site, firing as u64)))
+        });
+        bound.map_err(|mut error| {
+            error.0.diagnostic.notes.push(format!("in the run for `{}`", path.resolve().display()));
+            error
+        })
+    }
 }
 
 impl Actor for Each {
     fn extent(&self) -> Result<Option<Extent>> {
-        Ok(Some(self.extent.clone()))
+        Ok(Some(Extent::items(self.files.iter().cloned())))
+    }
+
+    fn foreseen(&self, output: usize) -> Foreseen {
+        self.foreseen[output].clone()
     }
 
     fn fire(&self, cx: &Context<'_>, _: Option<&mut State>, _: &[Batch]) -> Result<Outputs> {
-        let graph = self.graphs[cx.firings.start as usize].as_ref().map_err(Error::clone)?;
-        let ports = graph.run(cx.site.run, cx)?.into_iter().enumerate();
-        Ok(Outputs(
-            ports
-                .flat_map(|(port, batches)| batches.into_iter().map(move |batch| (port, batch)))
-                .collect(),
-        ))
+        let graph = self.bind(cx.site, cx, cx.firings.start as usize)?;
+        let mut outputs = Outputs::default();
+        for (port, batches) in graph.run(cx.site.run, cx)?.into_iter().enumerate() {
+            for mut batch in batches {
+                batch.facts = batch.facts.as_ref().or(cx.facts).map(unnumbered);
+                outputs.0.push((port, batch));
+            }
+        }
+        Ok(outputs)
     }
 }

@@ -1,6 +1,5 @@
 //! Who reads and who writes each file of a run. No file is both, and none has two writers.
 
-use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::fs::Metadata;
 use std::path::{Component, Path, PathBuf};
@@ -13,14 +12,22 @@ use tidemill_expr::Name;
 use crate::run::Address;
 use crate::{Error, Facts, Result};
 
+const NULL_DEVICE: &str = "/dev/null";
+
 #[derive(Default)]
 pub(crate) struct Claims {
-    /// `None` for a file that is read.
-    files: Mutex<HashMap<PathBuf, Option<Claim>>>,
+    /// By real path in lower case, since some disks do not tell letter cases apart.
+    files: Mutex<HashMap<String, Vec<Use>>>,
     written: Mutex<BTreeSet<PathBuf>>,
     /// The real path of each folder that has been met.
     folders: Mutex<HashMap<PathBuf, PathBuf>>,
     pipes: AtomicBool,
+}
+
+struct Use {
+    real: PathBuf,
+    /// `None` if the file is read.
+    claim: Option<Claim>,
 }
 
 /// One firing's wish to write a file.
@@ -38,34 +45,40 @@ impl Claims {
         if real.as_os_str() == "-" {
             return Ok(());
         }
-        match self.files.lock().entry(key(&real)).or_insert(None) {
-            Some(_) => Err(both(path)),
-            None => Ok(()),
-        }
+        self.enter(path, &real, None)
     }
 
     /// Returns the file to replace, with links followed.
     pub(crate) fn write(&self, path: &Path, claim: Claim) -> Result<PathBuf> {
         let real = self.identify(path);
         // Nothing is lost by sending many tokens to the null device.
-        if real == Path::new("/dev/null") {
-            return Ok(real);
-        }
-        match self.files.lock().entry(key(&real)) {
-            Entry::Vacant(entry) => drop(entry.insert(Some(claim))),
-            Entry::Occupied(entry) => match entry.get() {
-                None => return Err(both(path)),
-                Some(first) if (&first.firing, &first.node) != (&claim.firing, &claim.node) => {
-                    return Err(twice(path, first, &claim));
-                }
-                Some(_) => {}
-            },
+        if real != Path::new(NULL_DEVICE) {
+            self.enter(path, &real, Some(claim))?;
         }
         Ok(real)
     }
 
-    pub(crate) fn reserve_standard_output(&self, claim: Claim) {
-        self.files.lock().insert("-".into(), Some(claim));
+    pub(crate) fn reserve_standard_output(&self, claim: Claim) -> Result<()> {
+        self.enter("-".as_ref(), "-".as_ref(), Some(claim))
+    }
+
+    fn enter(&self, path: &Path, real: &Path, claim: Option<Claim>) -> Result<()> {
+        let mut files = self.files.lock();
+        let alike = files.entry(real.to_string_lossy().to_lowercase()).or_default();
+        let Some(earlier) = alike.iter().find(|earlier| is_same(&earlier.real, real)) else {
+            alike.push(Use { real: real.to_owned(), claim });
+            return Ok(());
+        };
+        match (&earlier.claim, &claim) {
+            (None, None) => Ok(()),
+            (Some(first), Some(second))
+                if (&first.firing, &first.node) == (&second.firing, &second.node) =>
+            {
+                Ok(())
+            }
+            (Some(first), Some(second)) => Err(twice(path, first, second)),
+            _ => Err(both(path)),
+        }
     }
 
     pub(crate) fn note_written(&self, real: PathBuf) {
@@ -87,7 +100,7 @@ impl Claims {
         let is_link = kind.as_ref().is_some_and(Metadata::is_symlink);
         let kind = if is_link { path.metadata().ok() } else { kind };
         if path.as_os_str() == "-" || kind.is_some_and(|kind| !kind.is_file() && !kind.is_dir()) {
-            self.pipes.store(true, Ordering::Relaxed);
+            self.pipes.fetch_or(path != Path::new(NULL_DEVICE), Ordering::Relaxed);
             return path.to_owned();
         }
         let Some((folder, name)) = path.parent().zip(path.file_name()).filter(|_| !is_link) else {
@@ -123,10 +136,12 @@ fn twice(path: &Path, first: &Claim, second: &Claim) -> Error {
     let message = format!("{file} would be written twice, for {one} and for {other}");
     let differs = |fact: &&str| match (&first.facts, &second.facts) {
         (Some(first), Some(second)) => first.get(fact) != second.get(fact),
-        _ => *fact == "index",
+        _ => false,
     };
-    let help = match ["stem", "page", "ext", "index"].into_iter().find(differs) {
-        Some(fact) if first.node == second.node => format!("put `{{{fact}}}` in the path"),
+    let help = match ["stem", "page", "ext", "subdir"].into_iter().find(differs) {
+        fact if first.node == second.node => {
+            format!("put `{{{}}}` in the path", fact.unwrap_or("index"))
+        }
         _ => "give each a path of its own".to_owned(),
     };
     Error::coded("output-twice", message).help(help)
@@ -152,11 +167,10 @@ fn real_path(path: &Path) -> PathBuf {
     }
 }
 
-/// The usual file systems of macOS and Windows do not tell letter cases apart.
-fn key(real: &Path) -> PathBuf {
-    if cfg!(any(target_os = "macos", windows)) {
-        real.to_string_lossy().to_lowercase().into()
-    } else {
-        real.to_owned()
-    }
+/// Whether two real paths, which differ in letter case at most, are one file. Of files that are
+/// yet to be made, that is taken to hold where the usual disks have it so.
+fn is_same(one: &Path, other: &Path) -> bool {
+    one == other
+        || one.is_file() && other.is_file() && same_file::is_same_file(one, other).unwrap_or(true)
+        || cfg!(any(target_os = "macos", windows)) && !(one.exists() && other.exists())
 }

@@ -8,14 +8,14 @@ use tidemill_expr::FilePath;
 use tidemill_graph::ParameterKind;
 
 use super::pattern;
-use crate::{Argument, Error, Given, Reservation, Resources, Result};
+use crate::{Argument, Error, Facts, Given, Reservation, Resources, Result};
 
 /// A parameter that names files by a path or a pattern. There is at least one, they are in
 /// natural order, and the run will write to none of them.
-pub struct InputFiles(Vec<FilePath>);
+pub struct InputFiles(Vec<Facts>);
 
 /// As [`InputFiles`], but folders match too.
-pub struct InputPaths(Vec<FilePath>);
+pub struct InputPaths(Vec<Facts>);
 
 impl Argument for InputFiles {
     fn kind() -> ParameterKind {
@@ -38,25 +38,25 @@ impl Argument for InputPaths {
 }
 
 impl Deref for InputFiles {
-    type Target = [FilePath];
+    type Target = [Facts];
 
-    fn deref(&self) -> &[FilePath] {
+    fn deref(&self) -> &[Facts] {
         &self.0
     }
 }
 
 impl Deref for InputPaths {
-    type Target = [FilePath];
+    type Target = [Facts];
 
-    fn deref(&self) -> &[FilePath] {
+    fn deref(&self) -> &[Facts] {
         &self.0
     }
 }
 
-fn list(given: Given<'_>, wanted: fn(&FilePath) -> bool) -> Result<Vec<FilePath>> {
-    let pattern = given.path()?;
-    let mut paths =
-        if pattern.is_standard() { vec![pattern.clone()] } else { pattern::expand(&pattern)? };
+fn list(given: Given<'_>, wanted: fn(&FilePath) -> bool) -> Result<Vec<Facts>> {
+    let pattern = super::expand_home(given.path()?);
+    let (mut paths, root) =
+        if pattern.is_standard() { (vec![pattern.clone()], 0) } else { pattern::expand(&pattern)? };
     paths.retain(wanted);
     if paths.is_empty() {
         return Err(no_match(&pattern));
@@ -64,7 +64,7 @@ fn list(given: Given<'_>, wanted: fn(&FilePath) -> bool) -> Result<Vec<FilePath>
     for path in &paths {
         given.setup.site.run.claims.read(&path.resolve())?;
     }
-    Ok(paths)
+    Ok(paths.into_iter().map(|path| Facts { root, ..Facts::of(path) }).collect())
 }
 
 fn no_match(pattern: &FilePath) -> Error {

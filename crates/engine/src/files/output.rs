@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tidemill_expr::{Name, Value};
+use tidemill_expr::{ExprKind, Name, Piece, Value};
 use tidemill_graph::ParameterKind;
 
 use super::Claim;
@@ -81,18 +81,33 @@ impl Destination {
                 Error::new(format!("the path inserts `{fact}`, but this token came from no file"));
             return Err(error.help("number the files with `{index}`"));
         }
-        let fact = |name: &str| match facts {
-            Some(facts) => facts.get(name),
-            None => firing.try_into().ok().map(Value::Int),
-        };
-        match self.0.evaluate(&fact)? {
-            Value::Path(path) => Ok(path.resolve()),
+        if let ExprKind::Text(pieces) = &*self.0.expr.kind
+            && let Some(facts) =
+                facts.filter(|facts| facts.path.written.iter().any(|part| part == ".."))
+            && pieces.iter().skip(1).any(inserts_folders)
+        {
+            let error =
+                Error::new(format!("the `..` in {facts} would lead out of the output folder"));
+            return Err(
+                error.help("insert `{subdir}`, the folders below those that the pattern names")
+            );
+        }
+        let counted =
+            |name: &str| firing.try_into().ok().filter(|_| name == "index").map(Value::Int);
+        match self.0.evaluate(&|name| facts.and_then(|facts| facts.get(name)).or(counted(name)))? {
+            Value::Path(path) => Ok(super::expand_home(path).resolve()),
             other => Err(Error::new(format!("{other} is not a path"))),
         }
     }
 }
 
-/// Writes a file whole or not at all: beside `path`, and then renamed to it. Standard output, a pipe or a device is written in place.
+fn inserts_folders(piece: &Piece) -> bool {
+    let Piece::Insert { value, .. } = piece else { return false };
+    value.free_names().iter().any(|(name, _)| ["path", "dir"].contains(&&**name))
+}
+
+/// Writes a file whole or not at all: beside `path`, and then renamed to it. Standard output, a
+/// pipe or a device is written in place.
 pub fn write_whole(
     path: &Path,
     contents: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,

@@ -9,26 +9,30 @@ use std::fs::DirEntry;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use glob::{MatchOptions, Pattern};
+use glob::{MatchOptions, Pattern, PatternError};
 use tidemill_expr::FilePath;
 
 use crate::{Error, Result};
 
-/// The paths that match, in natural order: `2` before `10`.
-pub(super) fn expand(pattern: &FilePath) -> Result<Vec<FilePath>> {
+/// The paths that match, in natural order: `2` before `10`. With them comes how many of the
+/// pattern's leading folders have no wildcard.
+pub(super) fn expand(pattern: &FilePath) -> Result<(Vec<FilePath>, usize)> {
     let base = &*pattern.base;
     let mut parts: Vec<&OsStr> = pattern.written.iter().collect();
     if parts.last().is_some_and(|last| *last == "**") {
         parts.push("*".as_ref());
     }
-    let mut found = vec![PathBuf::new()];
-    for part in parts {
+    let (mut found, mut root) = (vec![PathBuf::new()], parts.len().saturating_sub(1));
+    for (depth, part) in parts.into_iter().enumerate() {
         let text = part.to_string_lossy();
         let mut next = Vec::new();
         for folder in found {
             if base.join(&folder).join(part).symlink_metadata().is_ok() {
                 next.push(folder.join(part));
-            } else if text == "**" {
+                continue;
+            }
+            root = root.min(depth);
+            if text == "**" {
                 descend(base, folder, &mut next)?;
             } else if text.contains(['*', '?', '[', '{']) {
                 let matches = matcher(&text)?;
@@ -38,6 +42,9 @@ pub(super) fn expand(pattern: &FilePath) -> Result<Vec<FilePath>> {
         }
         found = next;
     }
+    if pattern.written.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        found.retain(|path| base.join(path).is_dir());
+    }
     found.sort_by(|a, b| {
         let parts =
             a.iter().zip(b).map(|(a, b)| alphanumeric_sort::compare_os_str(a, b).then(a.cmp(b)));
@@ -45,7 +52,7 @@ pub(super) fn expand(pattern: &FilePath) -> Result<Vec<FilePath>> {
     });
     found.dedup();
     let path = |written: PathBuf| FilePath { base: pattern.base.clone(), written: written.into() };
-    Ok(found.into_iter().map(path).collect())
+    Ok((found.into_iter().map(path).collect(), root))
 }
 
 fn matcher(pattern: &str) -> Result<impl Fn(&OsStr) -> bool> {
@@ -56,15 +63,17 @@ fn matcher(pattern: &str) -> Result<impl Fn(&OsStr) -> bool> {
     let choices =
         pattern.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
     let (before, (choices, after)) = choices.unwrap_or((pattern, ("", "")));
-    let compiled =
-        choices.split(',').map(|choice| Pattern::new(&fold(&[before, choice, after].concat())));
-    let compiled = compiled.collect::<Result<Vec<_>, _>>().map_err(|error| {
+    let written = choices.split(',').map(|choice| [before, choice, after].concat());
+    let compiled = written.map(|text| Ok([Pattern::new(&text)?, Pattern::new(&fold(&text))?]));
+    let compiled = compiled.collect::<Result<Vec<_>, PatternError>>().map_err(|error| {
         Error::coded("bad-pattern", format!("`{pattern}` is no file and no pattern: {}", error.msg))
     })?;
     let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
     Ok(move |name: &OsStr| {
-        let name = fold(&name.to_string_lossy());
-        compiled.iter().any(|pattern| pattern.matches_with(&name, options))
+        let name = name.to_string_lossy();
+        compiled.iter().any(|[exact, folded]| {
+            exact.matches_with(&name, options) || folded.matches_with(&fold(&name), options)
+        })
     })
 }
 

@@ -67,7 +67,8 @@ pub(super) fn group(graph: &BoundGraph, nodes: &[usize]) -> Result<Plan> {
             });
             stage.is_sink |= kept;
         }
-        stage.is_sink |= wired.outputs.is_empty();
+        stage.is_sink |= wired.outputs.is_empty()
+            || wired.signature.outputs.iter().any(|port| port.rate == Rate::Dynamic);
         stage.is_fine &= is_fine(graph, node);
     }
 

@@ -8,6 +8,7 @@ mod size;
 
 use std::collections::HashMap;
 
+pub(crate) use size::needed;
 use tidemill_expr::Name;
 
 use crate::dag::Dag;
@@ -32,7 +33,8 @@ pub(crate) struct Stage {
     pub(crate) slots: Vec<Slot>,
     pub(crate) inputs: Vec<usize>,
     pub(crate) outputs: Vec<usize>,
-    /// Whether it must fire even if nobody reads its queues: it has a sink or a kept output.
+    /// Whether it must fire even if nobody reads its queues: it has a sink, a kept output, or a
+    /// dynamic one, of which there is no telling beforehand how much is needed.
     pub(crate) is_sink: bool,
     /// Whether its tokens are so small that a task should be many firings.
     pub(crate) is_fine: bool,

@@ -18,8 +18,7 @@ const ENDLESS: u128 = u128::MAX;
 /// Sets each stage's limit to the firings that its tokens allow and some sink needs. No source
 /// then reads ahead of what will be used, so what fires does not depend on timing.
 pub(super) fn limit_firings(plan: &mut Plan, graph: &BoundGraph, iterations: Option<u64>) {
-    let Plan { stages, queues } = plan;
-    let firings = |count: u128| if count > u64::MAX.into() { ENDLESS } else { count };
+    let Plan { stages, queues } = &*plan;
     let own = |stage: &Stage| {
         let head = stage.steps[0].node;
         if graph.scope.wiring.nodes[head].role == Role::Value {
@@ -48,9 +47,17 @@ pub(super) fn limit_firings(plan: &mut Plan, graph: &BoundGraph, iterations: Opt
         }
     }
 
+    let needed = needed(plan, &allowed);
+    for (stage, needed) in plan.stages.iter_mut().zip(needed) {
+        stage.limit = needed.try_into().ok();
+    }
+}
+
+/// Of the `allowed` firings of each stage, those whose tokens reach a sink.
+pub(crate) fn needed(Plan { stages, queues }: &Plan, allowed: &[u128]) -> Vec<u128> {
     let demand = |(stage, allowed): (&Stage, &u128)| if stage.is_sink { *allowed } else { 0 };
-    let mut needed: Vec<u128> = stages.iter().zip(&allowed).map(demand).collect();
-    changed.extend(0..stages.len());
+    let mut needed: Vec<u128> = stages.iter().zip(allowed).map(demand).collect();
+    let mut changed: BTreeSet<usize> = (0..stages.len()).collect();
     while let Some(stage) = changed.pop_last() {
         for queue in stages[stage].inputs.iter().map(|&queue| &queues[queue]) {
             let tokens = needed[stage].saturating_mul(queue.consume.into());
@@ -66,9 +73,11 @@ pub(super) fn limit_firings(plan: &mut Plan, graph: &BoundGraph, iterations: Opt
             }
         }
     }
-    for (stage, needed) in stages.iter_mut().zip(needed) {
-        stage.limit = needed.try_into().ok();
-    }
+    needed
+}
+
+fn firings(count: u128) -> u128 {
+    if count > u64::MAX.into() { ENDLESS } else { count }
 }
 
 /// Gives each queue the room that the proof needs, and a task's worth more for each thread.

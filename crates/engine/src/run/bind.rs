@@ -1,18 +1,21 @@
 //! Binds a checked graph to its files: makes the actors, plans, and claims the outputs.
 //!
 //! All this happens before anything is written, except for a node with an argument that names a
-//! value. That node, and the plan of its unit, wait until the value is there.
+//! value. That node, and the plan of its unit, wait until the value is there; if it names files,
+//! that value is computed before all else.
 
 use std::cell::RefCell;
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use tidemill_analysis::Verdict;
 use tidemill_graph::{Bound, Diagnostic, NodeKind, WiredNode, Wiring};
 
 use super::{Address, Run, Scope, Site, Values, preflight};
 use crate::plan::{OutputId, Plan};
 use crate::resources::guarded;
-use crate::{Actor, Checked, Destination, Error, Extent, Resources, Result, Setup};
+use crate::{Actor, Checked, Destination, Error, Extent, Facts, Resources, Result, Setup};
 
 /// A graph that is ready to run, any number of times.
 pub(crate) struct BoundGraph {
@@ -25,6 +28,8 @@ pub(crate) struct BoundGraph {
     pub(crate) may_grow: bool,
     /// For each unit, the nodes that some sink or output depends on. The others never fire.
     pub(super) wanted: Vec<Vec<usize>>,
+    /// The facts of each token on an output, where they are known before the run.
+    pub(crate) foreseen: Mutex<HashMap<OutputId, Arc<[Arc<Facts>]>>>,
     actors: Vec<OnceLock<Made>>,
     plans: Vec<OnceLock<Plan>>,
 }
@@ -68,6 +73,7 @@ impl BoundGraph {
                 .collect(),
             may_grow: !matches!(proof.live, Some(Verdict::Proved)),
             wanted: Vec::new(),
+            foreseen: Mutex::default(),
             actors: nodes.map(|_| OnceLock::new()).collect(),
             plans: wiring.units.iter().map(|_| OnceLock::new()).collect(),
             scope: Scope { wiring, address, prefix, instance },

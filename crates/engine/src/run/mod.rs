@@ -21,11 +21,12 @@ pub(crate) use report::Note;
 pub use report::{Printed, Report};
 use serde_json::Value as Json;
 pub(crate) use site::{Address, Scope, Site};
+use tidemill_graph::Diagnostic;
 pub(crate) use units::Values;
 
 use crate::files::{Claim, Claims, write_whole};
 use crate::trace::Trace;
-use crate::{Cancel, Checked, Error, Registry, Resources, Result};
+use crate::{Alarm, Cancel, Checked, Error, Registry, Resources, Result};
 
 /// Actors, and the threads and memory to run them with.
 pub struct Engine {
@@ -139,6 +140,23 @@ impl Run {
         self.notes.lock().insert((address, note.rank()), note);
     }
 
+    /// Forgets the holes of firings whose tokens nobody took.
+    fn retract(&self, from: Address, to: Address) {
+        self.notes
+            .lock()
+            .extract_if((from, 0)..(to, 0), |_, note| matches!(note, Note::Hole(_)))
+            .for_each(drop);
+    }
+
+    pub(crate) fn alarm(&self, address: Address, warning: impl FnOnce() -> Diagnostic) -> Alarm {
+        let mut notes = self.notes.lock();
+        let new = || Note::Alarm(Alarm::default(), warning());
+        match notes.entry((address, Note::ALARM)).or_insert_with(new) {
+            Note::Alarm(alarm, _) => alarm.clone(),
+            _ => unreachable!("only alarms have that rank"),
+        }
+    }
+
     /// Whether `error` may pass if the work that met it is done again with less beside it.
     fn may_retry(&self, error: &Error) -> bool {
         error.is_memory() && !self.claims.has_pipes()
@@ -158,7 +176,7 @@ impl Run {
         if let Some(user) =
             self.options.standard_output.or((prints && observed).then_some("`print()`"))
         {
-            self.claims.reserve_standard_output(claim(user));
+            self.claims.reserve_standard_output(claim(user))?;
         }
         self.options
             .trace

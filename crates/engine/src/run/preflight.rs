@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tidemill_graph::{Rate, Role};
+use tidemill_graph::words::counted;
+use tidemill_graph::{PortSpec, Rate, Role};
 
+use super::stage::fact_givers;
 use super::{BoundGraph, Run};
 use crate::plan::Plan;
-use crate::{Error, Extent, Facts, Result};
+use crate::{Error, Extent, Facts, Foreseen, Result};
 
 pub(super) fn inspect(graph: &BoundGraph, run: &Run, nodes: &[usize], plan: &Plan) -> Result<()> {
     let limits = plan.limits();
@@ -48,15 +50,15 @@ fn check_pairs(graph: &BoundGraph, run: &Run, nodes: &[usize]) -> Result<()> {
     let (first, second) = (graph.site(run, first), graph.site(run, node));
     let ratio =
         if pace == other_pace { "in pairs".into() } else { format!("{pace} to {other_pace}") };
+    let [items, other_items] = [length, other].map(|count| counted(count, "item"));
     let (one, two) = (first.name(), second.name());
-    let message =
-        format!("`{one}` has {length} items and `{two}` has {other}, but they are read {ratio}");
+    let message = format!("`{one}` has {items} and `{two}` has {other}, but they are read {ratio}");
     let mut diagnostic = tidemill_graph::Diagnostic::error("unequal-inputs", message);
     if length.min(other) == 1 {
-        diagnostic = diagnostic.help("to use one item with every other, read it as a value");
+        diagnostic = diagnostic
+            .help("to use one item with every other, read it as a value, as `image.load` does");
     }
-    let diagnostic =
-        first.point(second.point(diagnostic, format!("{other} items")), format!("{length} items"));
+    let diagnostic = first.point(second.point(diagnostic, other_items), items);
     Err(Error::rejected(vec![diagnostic]))
 }
 
@@ -67,25 +69,13 @@ fn claim_outputs(
     nodes: &[usize],
     limits: &HashMap<usize, Option<u64>>,
 ) -> Result<()> {
-    let wiring = &graph.scope.wiring;
-    // The facts of each firing, for the nodes that take them one for one from a file source.
-    let mut facts: HashMap<usize, &[Arc<Facts>]> = HashMap::new();
     for &node in nodes {
-        let wired = &wiring.nodes[node];
-        let link =
-            wired.inputs.iter().map(|links| &wiring.links[links[0]]).find(|link| link.streams);
-        let inherited = link.filter(|link| link.edge.initial.count() == 0).and_then(|link| {
-            let given = &wiring.nodes[link.from.0].signature.outputs[link.from.1].rate;
-            let taken = &wired.signature.inputs[link.to.1].rate;
-            facts.get(&link.from.0).copied().filter(|_| given == taken)
-        });
-        let known = items(graph, node).or(inherited);
-        facts.extend(known.map(|known| (node, known)));
-
         let (site, limit) = (graph.site(run, node), limits[&node]);
+        let known = foresee(graph, node, limit);
+        let known = known.as_deref();
         for destination in &graph.made(node).destinations {
             let firings = match known {
-                Some(known) => limit.unwrap_or(u64::MAX).min(known.len() as u64),
+                Some(known) => known.len() as u64,
                 // One path for all: a second claim shows the clash.
                 None if destination.is_constant() => limit.unwrap_or(1).min(2),
                 None => 0,
@@ -98,4 +88,41 @@ fn claim_outputs(
         }
     }
     Ok(())
+}
+
+/// The facts of each firing of `node`, where it takes them one for one from a file source. They
+/// are noted for its outputs in turn.
+fn foresee(graph: &BoundGraph, node: usize, limit: Option<u64>) -> Option<Arc<[Arc<Facts>]>> {
+    let (wiring, made) = (&graph.scope.wiring, graph.made(node));
+    let (wired, mut foreseen) = (&wiring.nodes[node], graph.foreseen.lock());
+    let is_single = |port: &PortSpec| port.rate.as_constant() == Some(1);
+    let known = match &made.extent {
+        Some(Extent::Items(items)) => Arc::clone(items),
+        _ => {
+            let (input, link) = fact_givers(wiring, node).next()?;
+            let is_in_step =
+                link.edge.initial.count() == 0 && (link.streams || wired.role == Role::Value);
+            Arc::clone(
+                foreseen
+                    .get(&link.from)
+                    .filter(|_| is_in_step && is_single(&wired.signature.inputs[input]))?,
+            )
+        }
+    };
+    let known = match limit.filter(|&limit| limit < known.len() as u64) {
+        Some(limit) => known[..limit as usize].into(),
+        None => known,
+    };
+    for (output, port) in wired.signature.outputs.iter().enumerate() {
+        let inherits = is_single(port) && wired.role != Role::Aggregate;
+        let own = match made.actor.foreseen(output) {
+            Foreseen::Inherited => inherits.then(|| Arc::clone(&known)),
+            Foreseen::These(facts) => {
+                Some(facts).filter(|_| limit == made.extent.as_ref().and_then(Extent::count))
+            }
+            Foreseen::Unknown => None,
+        };
+        foreseen.extend(own.map(|own| ((node, output), own)));
+    }
+    Some(known)
 }

@@ -8,7 +8,7 @@ use tidemill_graph::{Diagnostic, Initial, Role};
 use super::schedule::{Schedule, Task, Work};
 use super::stage::{Firer, Yield};
 use super::{BoundGraph, Note, Run, Values};
-use crate::plan::{OutputId, Plan, Stage};
+use crate::plan::{OutputId, Plan, Stage, needed};
 use crate::pool::Job;
 use crate::resources::guarded;
 use crate::token::{token_of, zero_of};
@@ -41,22 +41,28 @@ pub(super) fn run(
         resources.pool.drive(&region);
     }
 
+    // Beside a dynamic rate a source may have read ahead, by an amount that depends on timing.
+    // Only what was used is reported.
     let schedule = region.schedule.into_inner();
-    for (index, stage) in plan.stages.iter().enumerate() {
-        for step in &stage.steps {
-            let (site, count) = (graph.site(run, step.node), schedule.fired(index));
-            let computed = site.wired().role != Role::Stream && schedule.is_finished(index);
+    let mut fired: Vec<u128> =
+        (0..plan.stages.len()).map(|stage| schedule.fired(stage).into()).collect();
+    let outcome = schedule.into_result();
+    if outcome.is_ok() && plan.is_dynamic() {
+        fired = needed(plan, &fired);
+    }
+    for (stage, count) in plan.stages.iter().zip(fired.into_iter().map(|count| count as u64)) {
+        for site in stage.steps.iter().map(|step| graph.site(run, step.node)) {
+            let computed = site.wired().role != Role::Stream && outcome.is_ok();
             site.note(Note::Fired { node: site.name(), count, computed });
+            if outcome.is_ok() {
+                run.retract(site.address(count), site.address(u64::MAX));
+            }
+        }
+        if outcome.is_ok() && run.options.iterations.is_none() {
+            warn_of_unused_input(graph, run, stage.steps[0].node, count);
         }
     }
-    let fired: Vec<u64> = (0..plan.stages.len()).map(|stage| schedule.fired(stage)).collect();
-    let kept = schedule.into_result()?;
-    if run.options.iterations.is_none() {
-        for (stage, fired) in plan.stages.iter().zip(fired) {
-            warn_of_unused_input(graph, run, stage.steps[0].node, fired);
-        }
-    }
-    Ok(kept)
+    outcome
 }
 
 fn initial_tokens(

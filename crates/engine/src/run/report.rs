@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Map, Value as Json};
 use tidemill_graph::Diagnostic;
 
-use crate::{Reservation, Resources, Result};
+use crate::{Alarm, Reservation, Resources, Result};
 
 /// What a run did, whether it succeeded or not.
 #[derive(Debug, Default)]
@@ -24,6 +24,8 @@ pub struct Report {
     pub diagnostics: Vec<Diagnostic>,
     /// How many items could not be read.
     pub holes: usize,
+    /// How many files were not written because of them.
+    pub skipped: usize,
     /// Whether the run came to its end, holes or not.
     pub finished: bool,
     /// The files that were written.
@@ -47,20 +49,34 @@ pub struct Printed {
 
 /// One thing for the report.
 pub(crate) enum Note {
-    Fired { node: String, count: u64, computed: bool },
-    Printed { printed: Printed, _memory: Vec<Reservation> },
+    Fired {
+        node: String,
+        count: u64,
+        computed: bool,
+    },
+    Printed {
+        printed: Printed,
+        _memory: Vec<Reservation>,
+    },
     Hole(Diagnostic),
+    /// A writer took a hole.
+    Skipped,
+    /// A warning that counts only if it has been raised.
+    Alarm(Alarm, Diagnostic),
     Problem(Diagnostic),
 }
 
 impl Note {
+    pub(super) const ALARM: u8 = 4;
+
     /// Keeps apart the notes of different sorts about one node.
     pub(super) fn rank(&self) -> u8 {
         match self {
             Note::Fired { .. } => 0,
             Note::Printed { .. } => 1,
-            Note::Hole(_) => 2,
+            Note::Hole(_) | Note::Skipped => 2,
             Note::Problem(_) => 3,
+            Note::Alarm(..) => Note::ALARM,
         }
     }
 }
@@ -92,6 +108,10 @@ impl Report {
                 Note::Hole(diagnostic) => {
                     report.holes += 1;
                     report.diagnostics.push(diagnostic);
+                }
+                Note::Skipped => report.skipped += 1,
+                Note::Alarm(alarm, warning) => {
+                    report.diagnostics.extend(alarm.is_raised().then_some(warning))
                 }
                 Note::Problem(diagnostic) => report.diagnostics.push(diagnostic),
             }
@@ -125,6 +145,7 @@ impl Report {
             ("cached", Json::Array(Vec::new())),
             ("printed", printed.collect()),
             ("holes", self.holes.into()),
+            ("skipped", self.skipped.into()),
             ("written", self.written.len().into()),
             ("threads", self.threads.into()),
             ("peak_memory", self.peak_memory.into()),

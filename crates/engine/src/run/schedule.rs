@@ -13,6 +13,9 @@ use super::stage::{Memo, Yield};
 use crate::plan::{OutputId, Plan};
 use crate::{Batch, Error, Result};
 
+/// So many tasks must fit in memory before one more is tried beside them.
+const CALM_TASKS: usize = 16;
+
 pub(super) struct Schedule<'a> {
     plan: &'a Plan,
     stages: Vec<StageState>,
@@ -21,8 +24,11 @@ pub(super) struct Schedule<'a> {
     awake: BTreeSet<usize>,
     unfinished: usize,
     running: usize,
-    /// The most tasks at once. It shrinks when memory runs out.
+    /// The most tasks at once. It shrinks when memory runs out, and slowly grows back.
     width: usize,
+    threads: usize,
+    /// Tasks that have ended since `width` last changed.
+    calm: usize,
     retries: Vec<Task>,
     kept: HashMap<OutputId, Vec<Batch>>,
     error: Option<Error>,
@@ -111,6 +117,8 @@ impl<'a> Schedule<'a> {
             unfinished: plan.stages.len(),
             running: 0,
             width: threads,
+            threads,
+            calm: 0,
             retries: Vec::new(),
             kept: slots.filter(|slot| slot.kept).map(|slot| (slot.output, Vec::new())).collect(),
             error: None,
@@ -132,6 +140,10 @@ impl<'a> Schedule<'a> {
 
     pub(super) fn complete(&mut self, task: Task, made: Yield) {
         self.running -= 1;
+        self.calm += 1;
+        if self.calm >= CALM_TASKS && self.retries.is_empty() {
+            (self.width, self.calm) = (self.threads.min(self.width + 1), 0);
+        }
         let (plan, stage) = (self.plan, task.stage);
         self.awake.insert(stage);
         let Work::Fire { firings, memo, .. } = task.work else {
@@ -155,7 +167,7 @@ impl<'a> Schedule<'a> {
     /// Takes back a task that ran out of memory, to be done again with fewer beside it.
     pub(super) fn retry(&mut self, task: Task) {
         self.running -= 1;
-        self.width = self.running.clamp(1, self.width);
+        (self.width, self.calm) = (self.running.clamp(1, self.width), 0);
         self.retries.push(task);
     }
 
@@ -170,10 +182,6 @@ impl<'a> Schedule<'a> {
 
     pub(super) fn fired(&self, stage: usize) -> u64 {
         self.stages[stage].committed
-    }
-
-    pub(super) fn is_finished(&self, stage: usize) -> bool {
-        self.stages[stage].finished
     }
 
     pub(super) fn into_result(self) -> Result<HashMap<OutputId, Vec<Batch>>> {

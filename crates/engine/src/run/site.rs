@@ -65,7 +65,7 @@ impl<'a> Site<'a> {
         }
         let site = Site { node: error.0.culprit.unwrap_or(self.node), ..*self };
         let name = site.name();
-        let (message, label) = match error.0.item.as_ref().or(facts) {
+        let (message, label) = match facts {
             Some(item) if error.is_unreadable() => (
                 format!("cannot read {item}: {error}"),
                 format!("`{name}` leaves a hole in its place"),

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use tidemill_expr::Type;
-use tidemill_graph::{Firing, PortSpec};
+use tidemill_graph::{Firing, Link, PortSpec, Wiring};
 
 use super::{BoundGraph, Note, Run, Site, Values};
 use crate::plan::{Feed, Stage, Step};
 use crate::resources::guarded;
-use crate::{Array, Batch, Context, Error, Extent, Facts, Outputs, Resources, Result, State};
+use crate::{Array, Batch, Context, Error, Extent, Outputs, Resources, Result, State};
 
 /// The tokens of each slot of a stage; none where they stayed inside it.
 pub(super) type Yield = Vec<SmallVec<[Batch; 1]>>;
@@ -126,7 +126,8 @@ impl Firer<'_> {
         let (site, made) = (self.site(step), self.graph.made(step.node));
         let facts = match &made.extent {
             Some(Extent::Items(items)) => Some(Arc::clone(&items[firings.start as usize])),
-            _ => inherited_facts(step, &inputs),
+            _ => fact_givers(&site.scope.wiring, step.node)
+                .find_map(|(input, _)| inputs[input].facts.clone()),
         };
         let traced = self.run.trace.as_ref().map(|trace| {
             let item = facts
@@ -152,6 +153,9 @@ impl Firer<'_> {
         if inputs.iter().any(Batch::is_hole) {
             if let Some(memo) = memo {
                 memo.spoiled = true;
+            }
+            if !made.destinations.is_empty() {
+                self.run.note(site.address(cx.firings.start), Note::Skipped);
             }
             return holes();
         }
@@ -212,11 +216,12 @@ impl Firer<'_> {
     }
 }
 
-/// The facts of the first input that has any, a stream before a value.
-fn inherited_facts(step: &Step, inputs: &[Batch]) -> Option<Arc<Facts>> {
-    let streams =
-        inputs.iter().zip(&step.inputs).filter(|(_, feed)| !matches!(feed, Feed::Value(_)));
-    streams.map(|(batch, _)| batch).chain(inputs).find_map(|batch| batch.facts.clone())
+/// A node's inputs, in the order in which it takes its facts from them: streams, then streams
+/// that initial tokens put out of step, then values.
+pub(super) fn fact_givers(wiring: &Wiring, node: usize) -> impl Iterator<Item = (usize, &Link)> {
+    let rank = |link: &Link| if link.streams { link.edge.initial.count().min(1) } else { 2 };
+    let links = wiring.nodes[node].inputs.iter().map(|links| &wiring.links[links[0]]).enumerate();
+    (0..3).flat_map(move |turn| links.clone().filter(move |(_, link)| rank(link) == turn))
 }
 
 /// Turns an initial token on an image edge, which is a number, into a flat image like the others.

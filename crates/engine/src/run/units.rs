@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
+use tidemill_graph::{Parameter, ParameterKind};
 
-use super::bind::values_named;
+use super::bind::{actor_name, values_named};
 use super::{BoundGraph, Run, region};
 use crate::dag::Dag;
 use crate::plan::OutputId;
@@ -36,13 +37,14 @@ impl BoundGraph {
         }
         let done: Vec<AtomicBool> = units.iter().map(|_| AtomicBool::new(false)).collect();
         let values = Values::default();
-        let attempt = |resources: Resources| {
-            dag.run(&resources, |unit| {
-                if done[unit].load(Ordering::Relaxed) {
+        let (late, early) = self.units_with_late_paths(run);
+        let phase = |resources: &Resources, only_early: bool| {
+            dag.run(resources, |unit| {
+                if done[unit].load(Ordering::Relaxed) || only_early && !early[unit] {
                     return Ok(());
                 }
                 // A unit beside this one may be endless, so it must be told to stop.
-                self.run_unit(run, &resources, unit, &values)
+                self.run_unit(run, resources, unit, &values)
                     .inspect_err(|_| resources.cancel.cancel())?;
                 done[unit].store(true, Ordering::Relaxed);
                 for &need in &units[unit].needs {
@@ -52,6 +54,17 @@ impl BoundGraph {
                 }
                 Ok(())
             })
+        };
+        let attempt = |resources: Resources| {
+            if !late.is_empty() {
+                phase(&resources, true)?;
+            }
+            for &unit in &late {
+                if !done[unit].load(Ordering::Relaxed) && !self.lacks_arguments(unit, &values) {
+                    self.plan(run, &resources, unit, &values)?;
+                }
+            }
+            phase(&resources, false)
         };
         match attempt(resources.child()) {
             Err(error) if run.may_restart(&error) && resources.threads() > 1 => {
@@ -70,9 +83,7 @@ impl BoundGraph {
         unit: usize,
         values: &Values,
     ) -> Result<()> {
-        let nodes = &self.wanted[unit];
-        let mut named = nodes.iter().flat_map(|&node| values_named(&self.scope.wiring.nodes[node]));
-        let kept = if named.any(|(node, output)| values.get(node, output).is_hole()) {
+        let kept = if self.lacks_arguments(unit, values) {
             // Without its arguments there is no actor, so the whole unit is one hole.
             self.outputs_of(unit).map(|output| (output, vec![Batch::holes(1)])).collect()
         } else {
@@ -80,6 +91,36 @@ impl BoundGraph {
         };
         values.0.lock().extend(kept);
         Ok(())
+    }
+
+    fn lacks_arguments(&self, unit: usize, values: &Values) -> bool {
+        let mut named =
+            self.wanted[unit].iter().flat_map(|&node| values_named(&self.scope.wiring.nodes[node]));
+        named.any(|(node, output)| values.get(node, output).is_hole())
+    }
+
+    /// The units whose files are not known until some value is, and for each unit whether they
+    /// need it. Those are run first, so that all files are claimed before the rest writes any.
+    fn units_with_late_paths(&self, run: &Run) -> (Vec<usize>, Vec<bool>) {
+        let wiring = &self.scope.wiring;
+        let is_path = |parameter: &Parameter| {
+            matches!(parameter.kind, ParameterKind::Input | ParameterKind::Output(_))
+        };
+        let has_path = |&node: &usize| {
+            let definition =
+                run.registry.definition(actor_name(&wiring.nodes[node]).unwrap_or_default());
+            definition.declaration.parameters.iter().any(is_path)
+        };
+        let waits = |&node: &usize| values_named(&wiring.nodes[node]).next().is_some();
+        let (mut late, mut early) = (Vec::new(), vec![false; wiring.units.len()]);
+        for (unit, nodes) in self.wanted.iter().enumerate().rev() {
+            let is_late = nodes.iter().any(waits) && nodes.iter().any(has_path);
+            late.extend(is_late.then_some(unit));
+            if is_late || early[unit] {
+                wiring.units[unit].needs.iter().for_each(|&need| early[need] = true);
+            }
+        }
+        (late, early)
     }
 
     fn forget(&self, unit: usize, values: &Values) {

@@ -216,3 +216,8 @@ fn unsupported(format: &str, feature: impl Display) -> Error {
 fn cannot_hold(format: &str, what: impl Display) -> Error {
     Error::new(format_args!("{format} cannot hold {what}"))
 }
+
+fn no_room_for_extra(format: &str) -> Error {
+    let error = cannot_hold(format, "an extra channel that is not opacity");
+    error.help("drop it with `image.gray()` or `image.rgb()`, or write a .tif file")
+}

@@ -73,6 +73,10 @@ fn pair(cx: &Context<'_>, a: &Array, b: &Array) -> Result<[Array; 2]> {
     let has_colour = both.iter().any(|channels| channels.count() > 2);
     let channels = match (has_colour, both.iter().any(|channels| channels.has_alpha())) {
         _ if one.channels == other.channels => one.channels,
+        _ if both.iter().any(|channels| channels.has_extra()) => match both {
+            [Channels::Gray, extra] | [extra, Channels::Gray] => extra,
+            _ => return Err(Error::new(format!("the images differ in channels: {}", describe()))),
+        },
         (true, true) => Channels::Rgba,
         (true, false) => Channels::Rgb,
         (false, _) => Channels::GrayAlpha,
@@ -85,7 +89,8 @@ fn paired_type(node: &mut Refinement<'_>) -> Result<()> {
     if let Some((one, other)) = one.zip(other).filter(|(one, other)| one != other) {
         return Err(unlike_samples(format!("`a` is {one}, but `b` is {other}"), one, other));
     }
-    let channels = channels.filter(|_| channels == other_channels && channels != Some(4));
+    let channels = channels
+        .filter(|_| channels == other_channels && channels.is_some_and(|count| count % 2 == 1));
     node.signature.outputs[0].ty = Type::Image { element: one.or(other), channels };
     Ok(())
 }

@@ -6,23 +6,25 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value as Json;
-use tidemill::engine::Observer;
+use tidemill::engine::{Cancel, Observer};
 
 pub(crate) struct Progress {
     /// It draws only if standard error is a terminal.
     bar: ProgressBar,
     prints: bool,
     pipe_closed: AtomicBool,
+    /// Ends the run if the pipe is closed.
+    cancel: Option<Cancel>,
 }
 
 impl Progress {
-    pub(crate) fn new(prints: bool) -> Self {
+    pub(crate) fn new(prints: bool, cancel: Option<Cancel>) -> Self {
         let bar =
             ProgressBar::new(0).with_style(style("{wide_bar} {human_pos}/{human_len}, {eta} left"));
-        Progress { bar, prints, pipe_closed: AtomicBool::new(false) }
+        Progress { bar, prints, pipe_closed: AtomicBool::new(false), cancel }
     }
 
-    /// Clears the bar, and says whether the run ended because nobody was reading its output.
+    /// Clears the bar, and says whether the reader of the printed lines went away.
     pub(crate) fn end(&self) -> bool {
         self.bar.finish_and_clear();
         self.pipe_closed.load(Ordering::Relaxed)
@@ -57,8 +59,11 @@ impl Observer for Progress {
             }
             out.flush()
         });
-        let closed = written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
-        self.pipe_closed.fetch_or(closed, Ordering::Relaxed);
+        if written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            self.pipe_closed.store(true, Ordering::Relaxed);
+            self.cancel.iter().for_each(Cancel::cancel);
+            return Ok(());
+        }
         written
     }
 }

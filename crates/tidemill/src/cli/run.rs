@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use clap::builder::RangedU64ValueParser;
 use tidemill::engine::{Cancel, Checked, Engine, Options, Report};
-use tidemill::graph::Diagnostic;
+use tidemill::graph::words::counted;
+use tidemill::graph::{Bound, Diagnostic, WiredNode};
 
 use crate::check::Input;
 use crate::outcome::Outcome;
@@ -50,18 +51,24 @@ pub(crate) fn run(arguments: Arguments, json: bool) -> Outcome {
         outcome.json = Report::default().to_json();
         return outcome;
     };
-    let progress = Arc::new(Progress::new(!json));
+    // When nobody reads the printed lines any more, the run goes on only for its other results.
+    let (cancel, nodes) =
+        (cancel_on_signal(), checked.wiring.iter().flat_map(|wiring| &wiring.nodes));
+    let has_graph =
+        |node: &WiredNode| node.arguments.0.iter().any(|given| matches!(given, Bound::Graph(_)));
+    let only_prints = nodes.filter(|node| node.outputs.is_empty() || has_graph(node)).count() == 1;
+    let progress = Arc::new(Progress::new(!json, only_prints.then(|| cancel.clone())));
     let options = Options {
         iterations: arguments.iterations,
         trace: arguments.trace,
         protected: outcome.sources.iter().map(|source| source.path.clone()).collect(),
         standard_output: json.then_some("`--json`"),
-        cancel: cancel_on_signal(),
+        cancel,
         observer: Some(progress.clone()),
     };
-    let report = engine.run(checked, options);
-    if progress.end() {
-        return outcome;
+    let mut report = engine.run(checked, options);
+    if progress.end() && only_prints {
+        report.diagnostics.retain(|diagnostic| diagnostic.code != "interrupted");
     }
     if json {
         outcome.json = report.to_json();
@@ -77,29 +84,26 @@ pub(crate) fn run(arguments: Arguments, json: bool) -> Outcome {
     outcome
 }
 
-/// The first Ctrl-C stops the run and tidies up. The second is for a run that waits on a pipe.
+/// Ctrl-C stops the run and tidies up. A run that is stuck on a pipe is ended a moment later.
 fn cancel_on_signal() -> Cancel {
     let cancel = Cancel::default();
     let handle = cancel.clone();
     // Without the handler a signal still ends the process, and finished files are still whole.
     let _ = ctrlc::set_handler(move || {
-        if handle.is_cancelled() {
-            std::process::exit(1);
-        }
         handle.cancel();
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        std::process::exit(1);
     });
     cancel
 }
 
 fn summary(report: &Report) -> Option<String> {
-    let plural =
-        |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     if !report.finished && report.written.is_empty() {
         return None;
     }
     let ending = if report.finished { "Finished in" } else { "Stopped after" };
     let mut summary =
-        format!("{ending} {:.3} s on {}", report.seconds, plural(report.threads, "thread"));
+        format!("{ending} {:.3} s on {}", report.seconds, counted(report.threads, "thread"));
     if let [first, others @ ..] = &report.written[..] {
         let shared =
             first.ancestors().find(|folder| others.iter().all(|path| path.starts_with(folder)));
@@ -112,7 +116,10 @@ fn summary(report: &Report) -> Option<String> {
         };
     }
     if report.holes > 0 {
-        summary += &format!("; {} could not be read", plural(report.holes, "item"));
+        summary += &format!("; {} could not be read", counted(report.holes, "item"));
+    }
+    if report.skipped > 0 {
+        summary += &format!(", so {} could not be made", counted(report.skipped, "file"));
     }
     Some(summary)
 }

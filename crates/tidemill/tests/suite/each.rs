@@ -91,3 +91,33 @@ fn check_looks_inside_the_graph() {
     folder.put("g.flow", "graph G(file) {\n image.read(file) -> image.gausian(2) -> discard()\n}\nall = each(\"*\", G)");
     folder.tidemill(&["check", "g.flow"]).failed(&["g.flow:2", "did you mean `image.gaussian`"]);
 }
+
+const IMAGES: &str = "graph Images(run: path) out y {\n image.read(\"{run}/*.png\") -> y\n}\n";
+
+#[test]
+fn the_tokens_of_all_runs_are_numbered_and_claimed_as_one_stream() {
+    let folder = three_runs();
+    let write =
+        |name: &str| format!("{IMAGES}each(\"run*/\", Images) -> image.write(\"out/{name}.png\")");
+    folder.put("run.txt", "").run(&write("{stem}"), &[]).failed(&["twice"]);
+    assert!(folder.list("out").is_empty());
+    folder.run(&write("{index}"), &[]).succeeded();
+    assert_eq!(
+        [0, 1, 2, 3, 4, 5].map(|index| folder.level(&format!("out/{index}.png"))),
+        [10, 20, 10, 10, 20, 30]
+    );
+}
+
+#[test]
+fn reading_ahead_of_a_stream_of_unknown_length_shows_nowhere() {
+    let folder = three_runs();
+    folder.put("run10/2.png", "damaged");
+    let graph = format!(
+        "{IMAGES}long = image.read(\"run10/*\")\n[each(\"run2\", Images), long] -> image.add() -> discard()"
+    );
+    for threads in ["1", "2", "8"] {
+        let ran = folder.run(&graph, &["--json", "--threads", threads]).succeeded();
+        assert!(ran.err.contains("left 2 of its 3 items unused"), "{}", ran.err);
+        assert_eq!(ran.json()["firings"]["long"], 1);
+    }
+}

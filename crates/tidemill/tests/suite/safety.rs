@@ -215,6 +215,69 @@ fn the_memory_limit_slows_a_run_down_before_it_stops_it() {
         .failed(&["`collect`"]);
 }
 
+#[test]
+fn an_input_that_a_value_names_is_known_before_anything_is_written() {
+    let folder = Folder::new();
+    folder.put_flat("a.png", 1).put_flat("b.png", 2);
+    let graph = "image.read(\"a.png\") -> image.write(\"b.png\")
+        names = collect()\nitems([\"b.png\"]) -> names\nimage.read(names[0]) -> discard()";
+    folder.run(graph, &["--threads", "1"]).failed(&["`b.png` is an input"]);
+    assert_eq!(folder.level("b.png"), 2);
+}
+
+#[test]
+fn a_tree_is_mirrored_inside_the_output_folder() {
+    let folder = Folder::new();
+    folder.put_flat("in/St.Louis/a.jpg", 1).put_flat("in/Louis/a.jpg", 1).put_flat("in/a.jpg", 1);
+    let run = |path: &str| {
+        let graph = format!("image.read(\"../in/**/*.jpg\") -> image.write(\"../out/{path}.png\")");
+        folder.put("job/g.flow", graph).tidemill(&["run", "job/g.flow"])
+    };
+    run("{dir}/{stem}").failed(&["would lead out of the output folder", "{subdir}"]);
+    run("{stem}").failed(&["twice", "{subdir}"]);
+    run("{subdir}/{stem}").succeeded();
+    assert_eq!(
+        (folder.list("in").len(), folder.list("out")),
+        (3, ["Louis", "St.Louis", "a.png"].map(String::from).into())
+    );
+    let json = folder
+        .run("r = image.read(\"in/*Louis/*\")\nr -> discard()", &["--json"])
+        .succeeded()
+        .json();
+    assert_eq!(json["firings"]["r"], 2);
+}
+
+#[test]
+fn a_hole_in_a_loop_says_how_much_it_cost() {
+    let folder = Folder::new();
+    folder.put_flat("in/1.png", 1).put("in/2.png", "").put_flat("in/3.png", 1);
+    let graph = "sum = image.add()\nsum -> sum.a tokens 1\nimage.read(\"in/*\") -> sum.b
+        sum -> image.write(\"out/{stem}.png\")";
+    folder.run(graph, &[]).failed(&["1 item could not be read, so 2 files could not be made"]);
+    assert_eq!(folder.list("out"), ["1.png"]);
+}
+
+#[test]
+fn a_cast_that_clips_says_so() {
+    let folder = Folder::new();
+    folder.put_flat("a.png", 200);
+    let cast = |scale: bool| {
+        let casts =
+            format!("image.cast(\"f32\", scale: false) -> image.cast(\"u8\", scale: {scale})");
+        folder
+            .run(
+                &format!("image.load(\"a.png\") -> {casts} -> image.write(\"out/{{stem}}.png\")"),
+                &[],
+            )
+            .succeeded()
+            .err
+    };
+    assert!(
+        cast(true).contains("`image.cast#2` clipped samples") && folder.level("out/a.png") == 255
+    );
+    assert!(!cast(false).contains("clipped") && folder.level("out/a.png") == 200);
+}
+
 #[cfg(unix)]
 mod unix {
     use std::io::Read;
@@ -274,6 +337,18 @@ mod unix {
         child.stdout.take().unwrap().read_exact(&mut [0; 4]).unwrap();
         let output = child.wait_with_output().unwrap();
         assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]));
+    }
+
+    #[test]
+    fn a_closed_pipe_costs_no_file() {
+        let folder = Folder::new();
+        (0..40).for_each(|name| _ = folder.put_flat(&format!("in/{name}.png"), 1));
+        let graph = "p = image.read(\"in/*\")\np -> print()\np -> image.write(\"out/{stem}.png\")";
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = folder.put("g.flow", graph).command(&["run", "g.flow"]);
+        assert!(command.stdout(writer).output().unwrap().status.success());
+        assert_eq!(folder.list("out").len(), 40);
     }
 
     #[test]

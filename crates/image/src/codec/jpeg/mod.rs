@@ -1,5 +1,6 @@
 //! JPEG.
 
+mod markers;
 mod read;
 mod restarts;
 mod scan;

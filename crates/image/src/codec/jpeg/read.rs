@@ -7,6 +7,7 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::markers::lacks_scans;
 use super::restarts::Restarts;
 use crate::codec::orientation::Orientation;
 use crate::codec::{check_size, damaged, truncated, unsupported};
@@ -28,6 +29,9 @@ pub(in crate::codec) fn decode(
     // a gap in that is noticed, unless the gap has been filled with zeros.
     if !jpeg.has_many_scans() && !file.ends_with(&END_OF_IMAGE) && !file.ends_with(&[0; 2]) {
         jpeg = Jpeg::open(padded)?;
+    }
+    if jpeg.has_many_scans() && lacks_scans(file) {
+        return Err(truncated("JPEG"));
     }
     let exif = jpeg.decoder.exif();
     let orientation = exif.map_or(Orientation::UPRIGHT, |exif| Orientation::from_exif(exif));

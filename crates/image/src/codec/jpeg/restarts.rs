@@ -8,8 +8,7 @@ use std::ops::Range;
 use tidemill_engine::{Buffer, Resources, Result};
 
 use super::END_OF_IMAGE;
-
-const RESTART: Range<u8> = 0xd0..0xd8;
+use super::markers::{RESTART, START_OF_SCAN, markers};
 
 /// A sequential file of one scan with all its restart markers in order.
 pub(super) struct Restarts<'a> {
@@ -26,22 +25,18 @@ pub(super) struct Restarts<'a> {
 impl<'a> Restarts<'a> {
     /// `file` has headers that the decoder accepts. Anything unusual gives `None`.
     pub(super) fn find(file: &'a [u8], width: usize, height: usize) -> Option<Self> {
-        let number =
-            |at: usize| Some(usize::from(u16::from_be_bytes(*file.get(at..)?.first_chunk()?)));
-        let (mut at, mut frame, mut interval) = (2, None, 0);
-        loop {
-            let (marker, end) = (number(at)?, at + 2 + number(at + 2)?);
-            match marker {
-                0xffc0 | 0xffc1 => frame = Some((at + 5, file.get(at + 10..end)?)),
-                0xffdd => interval = number(at + 4)?,
-                ..0xff00 | 0xffff => return None,
+        let (mut markers, mut frame, mut interval) = (markers(file), None, 0);
+        let data = loop {
+            let (marker, body) = markers.next()?;
+            match (marker, &file[body.clone()]) {
+                (0xc0 | 0xc1, [_, _, _, _, _, _, components @ ..]) => {
+                    frame = Some((body.start + 1, components))
+                }
+                (0xdd, &[high, low]) => interval = usize::from(u16::from_be_bytes([high, low])),
+                (START_OF_SCAN, _) => break body.end,
                 _ => {}
             }
-            at = end;
-            if marker == 0xffda {
-                break;
-            }
-        }
+        };
         let (height_at, components) = frame.filter(|_| interval > 0)?;
         let blocks = |shift: u8| match components.as_chunks::<3>().0 {
             [_] => Some(1),
@@ -53,30 +48,13 @@ impl<'a> Restarts<'a> {
         let (across, down) = (width.div_ceil(unit_width), height.div_ceil(unit_rows));
         let step = (1..down).find(|rows| (rows * across).is_multiple_of(interval))?;
 
-        let mut starts = vec![at];
-        let data = file.get(at..)?;
-        for offset in memchr::memchr_iter(0xff, data) {
-            let (marker, due) =
-                (*data.get(offset + 1)?, RESTART.start + ((starts.len() - 1) % 8) as u8);
-            if marker == due || marker == END_OF_IMAGE[1] {
-                starts.push(at + offset + 2);
-            }
-            if marker == END_OF_IMAGE[1] {
-                let (step_rows, step_intervals) = (step * unit_rows, step * across / interval);
-                let is_whole = starts.len() - 1 == (across * down).div_ceil(interval);
-                return is_whole.then_some(Restarts {
-                    file,
-                    height_at,
-                    starts,
-                    step_rows,
-                    step_intervals,
-                });
-            }
-            if marker != 0 && marker != due {
-                break;
-            }
+        let mut starts = vec![data];
+        for ((marker, body), due) in markers.zip(RESTART.cycle()) {
+            (marker == due || marker == END_OF_IMAGE[1]).then(|| starts.push(body.end))?;
         }
-        None
+        let (step_rows, step_intervals) = (step * unit_rows, step * across / interval);
+        let is_whole = starts.len() - 1 == (across * down).div_ceil(interval);
+        is_whole.then_some(Restarts { file, height_at, starts, step_rows, step_intervals })
     }
 
     /// A file of `rows`, which start on a step and end on one or with the image.

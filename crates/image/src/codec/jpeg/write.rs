@@ -12,7 +12,7 @@ use tidemill_engine::{Array, Channels, Error, Resources, Result, Scalar, Shape};
 
 use super::scan::{self, Component, Scan};
 use super::{END_OF_IMAGE, transform};
-use crate::codec::{Options, bands, cannot_hold};
+use crate::codec::{Options, bands, cannot_hold, no_room_for_extra};
 
 /// The format allows 65,535, but libjpeg reads no more than this.
 const MAX_SIDE: usize = 65_500;
@@ -132,6 +132,7 @@ impl Settings {
             Channels::Rgb if options.quality <= MAX_SUBSAMPLED_QUALITY => (ColorType::Rgb, 16),
             Channels::Rgb => (ColorType::Rgb, 8),
             Channels::Cmyk => (ColorType::Cmyk, 8),
+            Channels::GrayExtra | Channels::RgbExtra => return Err(no_room_for_extra("JPEG")),
             Channels::GrayAlpha | Channels::Rgba => {
                 let error = cannot_hold("JPEG", "an alpha channel");
                 return Err(error.help(format!("put `image.flatten()` first, or {other_format}")));

@@ -14,7 +14,7 @@ use super::filter::{self, Filter};
 use super::{SIGNATURE, copy_big_endian};
 use crate::codec::bands::{self, BandEncoder};
 use crate::codec::deflate::{Deflater, ZLIB_HEADER, zlib_trailer};
-use crate::codec::{Options, cannot_hold};
+use crate::codec::{Options, cannot_hold, no_room_for_extra};
 
 pub(in crate::codec) fn encode(
     resources: &Resources,
@@ -28,6 +28,7 @@ pub(in crate::codec) fn encode(
         Channels::Rgb => 2,
         Channels::GrayAlpha => 4,
         Channels::Rgba => 6,
+        Channels::GrayExtra | Channels::RgbExtra => return Err(no_room_for_extra("PNG")),
         Channels::Cmyk => {
             return Err(cannot_hold("PNG", "CMYK")
                 .help("put `image.rgb()` first, or write a .tif or .jpg file"));

@@ -42,9 +42,10 @@ impl Samples {
         let count = number(Tag::SamplesPerPixel, 1)?;
         let photometric = number(Tag::PhotometricInterpretation, 1)?;
         let planar = number(Tag::PlanarConfiguration, 1)? == 2;
-        let associated = number(Tag::ExtraSamples, 0)? == 1;
+        // Many programs leave this tag out of RGBA, but one that says 0 means no opacity.
+        let extra = number(Tag::ExtraSamples, if photometric == 2 { 2 } else { 0 })?;
         let format = number(Tag::SampleFormat, 1)?;
-        let channels = channels(photometric, count)?;
+        let channels = channels(photometric, count, extra == 0)?;
         let (element, encoding) = match (format, bits) {
             (1 | 4, 1..=16) if photometric == 3 => {
                 palette(&file.numbers(directory, Tag::ColorMap)?, bits)?
@@ -66,7 +67,7 @@ impl Samples {
             encoding,
             big_endian: file.big_endian,
             white_is_zero: photometric == 0,
-            premultiplied: associated && channels.has_alpha(),
+            premultiplied: extra == 1 && channels.has_alpha(),
         })
     }
 
@@ -147,8 +148,10 @@ impl Samples {
     }
 }
 
-fn channels(photometric: u64, count: u64) -> Result<Channels> {
+fn channels(photometric: u64, count: u64, is_opaque: bool) -> Result<Channels> {
     match (photometric, count) {
+        (0 | 1, 2) if is_opaque => Ok(Channels::GrayExtra),
+        (1 | 2, 4) if is_opaque => Ok(Channels::RgbExtra),
         (0 | 1, 1) => Ok(Channels::Gray),
         (0 | 1, 2) => Ok(Channels::GrayAlpha),
         // Scientific programs often call every multi-channel image gray.

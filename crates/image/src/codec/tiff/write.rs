@@ -60,8 +60,8 @@ fn tags(shape: &Shape, strip_rows: usize, sizes: &[u64], word: usize, start: u64
     let offsets = sizes.iter().scan(start, |at, size| Some(std::mem::replace(at, *at + size)));
     let offset_type = if word == 8 { LONG8 } else { LONG };
     let photometric = match shape.channels {
-        Channels::Gray | Channels::GrayAlpha => 1,
-        Channels::Rgb | Channels::Rgba => 2,
+        Channels::Gray | Channels::GrayAlpha | Channels::GrayExtra => 1,
+        Channels::Rgb | Channels::Rgba | Channels::RgbExtra => 2,
         Channels::Cmyk => 5,
     };
     let (predictor, format) = if shape.element == Scalar::F32 { (3, 3) } else { (2, 1) };
@@ -79,8 +79,8 @@ fn tags(shape: &Shape, strip_rows: usize, sizes: &[u64], word: usize, start: u64
         (Tag::PlanarConfiguration, SHORT, vec![1]),
         (Tag::Predictor, SHORT, vec![predictor]),
     ];
-    if shape.channels.has_alpha() {
-        tags.push((Tag::ExtraSamples, SHORT, vec![2]));
+    if shape.channels.has_alpha() || shape.channels.has_extra() {
+        tags.push((Tag::ExtraSamples, SHORT, vec![if shape.channels.has_alpha() { 2 } else { 0 }]));
     }
     tags.push((Tag::SampleFormat, SHORT, vec![format; count]));
     tags
