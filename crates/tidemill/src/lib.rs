@@ -14,6 +14,7 @@
 //! ```
 
 pub use tidemill_analysis as analysis;
+pub use tidemill_draw as draw;
 pub use tidemill_engine as engine;
 pub use tidemill_expr as expr;
 pub use tidemill_graph as graph;

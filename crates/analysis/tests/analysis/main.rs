@@ -6,3 +6,5 @@ mod limits;
 mod oracle;
 mod proofs;
 mod random;
+mod schedule;
+mod timing;

@@ -4,8 +4,11 @@ mod actors;
 mod check;
 mod fmt;
 mod outcome;
+mod picture;
 mod progress;
 mod run;
+mod schedule;
+mod timing;
 
 use std::process::ExitCode;
 
@@ -30,6 +33,12 @@ enum Command {
     Run(run::Arguments),
     /// Check a graph's types, rates, liveness and buffers, without running it
     Check(check::Input),
+    #[command(flatten)]
+    Timing(timing::Command),
+    #[command(flatten)]
+    Schedule(schedule::Command),
+    #[command(flatten)]
+    Picture(picture::Command),
     /// Print graphs in the standard layout
     Fmt(fmt::Arguments),
     /// List the actors, or show the manual page of one
@@ -52,6 +61,9 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Run(arguments) => run::run(arguments, json),
         Command::Check(input) => check::check(&input, json),
+        Command::Timing(command) => timing::run(command, json),
+        Command::Schedule(command) => schedule::run(command, json),
+        Command::Picture(command) => picture::run(command, json),
         Command::Fmt(arguments) => fmt::fmt(&arguments),
         Command::Actors(arguments) => actors::actors(&arguments),
     };

@@ -1,0 +1,1 @@
+//! Throughput, latency, and the trade between memory and throughput.

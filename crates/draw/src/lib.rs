@@ -1,0 +1,1 @@
+//! Tidemill's display list, axes, graph layout and SVG.
