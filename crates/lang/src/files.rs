@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use tidemill_expr::Span;
 
-use crate::limits;
+use crate::{limits, sdf3};
 
 /// The files that `import` may name. A closure from a path to its text is one.
 pub trait Files {
@@ -54,10 +54,17 @@ impl Files for Disk {
 /// Reads a source file exactly as stored. One that is past the limit on size, or is not UTF-8, is
 /// refused with an error that reads on from "cannot read FILE: ".
 pub fn read_source(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(limits::SOURCE_BYTES.most + 1).read_to_end(&mut bytes)?;
-    let too_long = limits::SOURCE_BYTES.check(bytes.len() as u64, Span::NONE);
-    too_long.map_err(|refusal| io::Error::new(io::ErrorKind::FileTooLarge, refusal.message))?;
+    let limit = if sdf3::is_named(path) { limits::XML_BYTES } else { limits::SOURCE_BYTES };
+    let admit = |bytes| {
+        let refused = limit.check(bytes, Span::NONE);
+        refused.map_err(|refusal| io::Error::new(io::ErrorKind::FileTooLarge, refusal.message))
+    };
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    admit(size)?;
+    // A pipe has no size until it has been read.
+    let mut bytes = Vec::with_capacity(size as usize);
+    admit(file.take(limit.most + 1).read_to_end(&mut bytes)? as u64)?;
     String::from_utf8(bytes).map_err(|fault| {
         let before = &fault.as_bytes()[..fault.utf8_error().valid_up_to()];
         let line = before.split(|&byte| byte == b'\n').count();

@@ -1,4 +1,5 @@
 //! The `.flow` language: a lossless parser, a formatter, and elaboration to a [`Graph`].
+//! SDF3 XML is read and written here too.
 //!
 //! Text becomes a [`syntax`] tree, the tree is lowered to plain statements, and those are run to
 //! build the graph. This crate knows no library actor: whatever is called and is not a `graph`
@@ -25,6 +26,7 @@ mod format;
 mod limits;
 mod lower;
 mod program;
+mod sdf3;
 pub mod syntax;
 
 use std::path::Path;
@@ -46,8 +48,8 @@ pub struct Loaded {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Builds the graph in a file. Each setting is the name of a `param` and its value as typed after
-/// `--set`; a fault in one has the code `bad-setting`.
+/// Builds the graph in a file, `.flow` or SDF3 XML. Each setting is the name of a `param` and its
+/// value as typed after `--set`; a fault in one has the code `bad-setting`.
 pub fn load(path: &Path, settings: &[(String, String)]) -> Loaded {
     match read_source(path) {
         Ok(text) => load_text(path, &text, settings),
@@ -71,9 +73,15 @@ pub fn load_with(
     files: &dyn Files,
 ) -> Loaded {
     let mut sources = Sources::default();
-    let (graph, mut diagnostics) = match Program::load(path, text, files, &mut sources) {
-        Ok(program) => elaborate::elaborate(program, settings),
-        Err(errors) => (None, errors),
+    let (graph, mut diagnostics) = if !sdf3::is_xml(path, text) {
+        match Program::load(path, text, files, &mut sources) {
+            Ok(program) => elaborate::elaborate(program, settings),
+            Err(errors) => (None, errors),
+        }
+    } else if let Some((name, _)) = settings.first() {
+        (None, vec![elaborate::unknown_setting(name, &[])])
+    } else {
+        sdf3::read(text, sources.add(path, text))
     };
     diagnostics.sort_by_key(|diagnostic| diagnostic.labels.first().map(|label| label.span));
     Loaded { graph, sources, diagnostics }

@@ -14,6 +14,9 @@ pub(crate) struct Limit {
 }
 
 pub(crate) const SOURCE_BYTES: Limit = Limit { most: 32 << 20, of: "bytes of source text" };
+pub(crate) const XML_BYTES: Limit = Limit { most: 512 << 20, of: "bytes of XML" };
+pub(crate) const XML_DEPTH: Limit = Limit { most: 64, of: "elements inside each other" };
+pub(crate) const PHASES: Limit = Limit { most: 10_000_000, of: "phases in all lists together" };
 pub(crate) const FILES: Limit = Limit { most: 1000, of: "imported files" };
 pub(crate) const NAME_BYTES: Limit = Limit { most: 255, of: "bytes in a name" };
 pub(crate) const BLOCK_DEPTH: Limit = Limit { most: 64, of: "blocks inside each other" };

@@ -33,6 +33,7 @@ use crate::limits;
 use crate::program::{GraphId, Program};
 pub(crate) use scope::Binding;
 use scope::{ScopeId, Scopes};
+pub(crate) use settings::unknown as unknown_setting;
 
 type Built<T = ()> = Result<T, Diagnostic>;
 

@@ -56,7 +56,7 @@ pub(super) fn read_integer(
     }
 }
 
-pub(super) fn unknown(name: &str, params: &[ast::Param]) -> Diagnostic {
+pub(crate) fn unknown(name: &str, params: &[ast::Param]) -> Diagnostic {
     let names = params.iter().map(|param| &*param.name.name);
     let known = match params {
         [] => "the file has no parameters".into(),

@@ -1,16 +1,20 @@
-//! `tidemill check`, and the loading that `run` shares.
+//! `tidemill check`, and the loading that the other commands share.
 
 use std::path::PathBuf;
 
 use serde_json::Value as Json;
 use tidemill::engine::{Checked, Registry};
+use tidemill::expr::Type;
+use tidemill::graph::{
+    Arguments, Catalog, Declaration, Diagnostic, Graph, NodeKind, Signature, Wiring,
+};
 
 use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
 pub(crate) struct Input {
-    /// The graph: a .flow file
-    file: PathBuf,
+    /// The graph: a .flow file, or SDF3 .xml
+    pub(crate) file: PathBuf,
     /// Override a `param`; paths are relative to the working directory
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
     settings: Vec<(String, String)>,
@@ -29,6 +33,41 @@ impl Input {
         let mut diagnostics = loaded.diagnostics;
         diagnostics.extend(checked.iter().flat_map(|checked| checked.diagnostics.iter().cloned()));
         (checked, Outcome { sources: loaded.sources, diagnostics, ..Outcome::default() })
+    }
+
+    /// Loads and wires the graph, and gives no verdict. All diagnostics are in the outcome.
+    pub(crate) fn wire(&self, registry: &Registry) -> (Option<Wiring>, Outcome) {
+        let loaded = tidemill::lang::load(&self.file, &self.settings);
+        let (wiring, found) = loaded.graph.map(|graph| wire(&graph, registry)).unwrap_or_default();
+        let diagnostics = [loaded.diagnostics, found].concat();
+        (wiring, Outcome { sources: loaded.sources, diagnostics, ..Outcome::default() })
+    }
+}
+
+fn wire(graph: &Graph, registry: &Registry) -> (Option<Wiring>, Vec<Diagnostic>) {
+    if graph.nodes().all(|(_, node)| matches!(node.kind, NodeKind::Abstract { .. })) {
+        return Wiring::new(graph, &NoActors);
+    }
+    // The registry wires only on its way to a proof, whose diagnostics come last.
+    let Checked { wiring, proof, mut diagnostics } = registry.check(graph);
+    diagnostics.truncate(diagnostics.len() - proof.map_or(0, |proof| proof.diagnostics.len()));
+    (wiring, diagnostics)
+}
+
+/// All that a graph of abstract actors needs.
+struct NoActors;
+
+impl Catalog for NoActors {
+    fn declaration(&self, _: &str) -> Option<&Declaration> {
+        None
+    }
+
+    fn names(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    fn signature(&self, _: &str, _: &Arguments, _: &[Type]) -> Result<Signature, Vec<Diagnostic>> {
+        Err(Vec::new())
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod actors;
 mod check;
+mod flags;
 mod fmt;
 mod outcome;
 mod picture;

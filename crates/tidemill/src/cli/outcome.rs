@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anstream::{AutoStream, ColorChoice};
 use serde_json::{Map, Value as Json, json};
-use tidemill::graph::{Diagnostic, Sources};
+use tidemill::engine::write_whole;
+use tidemill::graph::{Diagnostic, Source, Sources};
 
 /// A command's results. Its exit status follows from its diagnostics.
 #[derive(Default)]
@@ -24,6 +26,26 @@ pub(crate) struct Outcome {
 impl Outcome {
     pub(crate) fn of(diagnostic: Diagnostic) -> Self {
         Outcome { diagnostics: vec![diagnostic], ..Outcome::default() }
+    }
+
+    /// Writes a file whole or not at all, and never over one of the sources. `-` stands for
+    /// standard output. A failure becomes a diagnostic.
+    pub(crate) fn save(&mut self, path: &Path, text: &str) {
+        if path.as_os_str() == "-" {
+            self.text += text;
+            return;
+        }
+        let refusal = |cause: &dyn std::fmt::Display| {
+            Diagnostic::error("output", format!("cannot write `{}`: {cause}", path.display()))
+        };
+        let real = path.canonicalize().ok();
+        let is_this = |source: &Source| source.path.canonicalize().ok() == real;
+        if real.is_some() && self.sources.iter().any(is_this) {
+            let error = refusal(&"the graph was read from it");
+            self.diagnostics.push(error.help("choose another name for the output"));
+        } else if let Err(cause) = write_whole(path, |file| Ok(file.write_all(text.as_bytes())?)) {
+            self.diagnostics.push(refusal(&cause));
+        }
     }
 
     pub(crate) fn deliver(mut self, json: bool) -> ExitCode {
