@@ -7,7 +7,7 @@ use num_bigint::BigUint;
 use crate::count::{Budget, Exhausted};
 use crate::queue::Queue;
 use crate::wait::Wait;
-use crate::{Cure, Net, Step, Stuck, balance, bounds, cure, liveness};
+use crate::{Cure, Net, Step, Stuck, UnsafePeriod, balance, bounds, cure, liveness};
 
 /// The steps that the search for a deadlock may take, beyond a few for each channel.
 pub const LIVENESS_STEPS: u64 = 20_000_000;
@@ -58,6 +58,18 @@ pub enum Fault {
         /// The channel.
         channel: usize,
     },
+    /// The phases of a rate name different parameters, so their sum is no monomial.
+    MixedPhases {
+        /// The channel.
+        channel: usize,
+    },
+    /// A rate can outgrow 64 bits.
+    HugeRate {
+        /// The channel.
+        channel: usize,
+    },
+    /// A flag changes too often for one of its users.
+    UnsafePeriod(Box<UnsafePeriod>),
     /// A count would have more than [`MOST_BITS`](crate::MOST_BITS).
     TooLarge {
         /// The actor at which the limit was passed.
@@ -94,11 +106,13 @@ pub fn analyse(net: &Net) -> Analysis {
     let is_static = queues.len() == net.channels.len();
     queues.retain(|queue| queue.produce.sum() > 0 || queue.consume.sum() > 0);
 
-    let iteration = match balance::solve(net, &queues) {
+    let iteration = match balance::solve(net) {
         Ok(iteration) => iteration,
         Err(fault) => return Analysis { fault: Some(fault), ..Analysis::default() },
     };
-    let repetitions = Some((0..net.actors.len()).map(|actor| iteration.firings(actor)).collect());
+    let repetitions = Some(
+        (0..net.actors.len()).map(|actor| iteration.firings(actor).factor().clone()).collect(),
+    );
 
     let waits = || queues.iter().flat_map(Wait::all).collect::<Vec<_>>();
     let verdict = match liveness::find_deadlock(waits(), &iteration, &mut Budget(LIVENESS_STEPS)) {

@@ -22,12 +22,6 @@ pub(crate) fn lcm(a: &BigUint, b: &BigUint, bits: u64) -> Option<BigUint> {
     Some(a * (b / gcd(a, b))).filter(|multiple| multiple.bits() <= bits)
 }
 
-/// A fraction in its lowest terms.
-pub(crate) fn reduced(above: BigUint, below: BigUint) -> (BigUint, BigUint) {
-    let common = gcd(&above, &below);
-    (above / &common, below / common)
-}
-
 /// The steps that a search may still take. Counting steps, not time, gives every machine the
 /// same verdict.
 pub(crate) struct Budget(pub u64);

@@ -116,7 +116,7 @@ impl<'a> Search<'a> {
         if is_live(&failing)? {
             return Ok(Some(failing));
         }
-        let mut enough = wait.patterns().0.tokens(&iteration.firings(wait.ends().0));
+        let mut enough = wait.patterns().0.tokens(iteration.firings(wait.ends().0).factor());
         if enough <= failing || !is_live(&enough)? {
             return Ok(None);
         }

@@ -73,7 +73,7 @@ pub(crate) struct Part<'a> {
 impl<'a> Part<'a> {
     pub fn new(waits: Vec<Wait<'a>>, iteration: &Iteration) -> Self {
         let (actors, arcs) = renumber(waits.iter().map(Wait::ends));
-        let cycles = |actor: &usize| &iteration.cycles[*actor];
+        let cycles = |actor: &usize| iteration.cycles[*actor].factor();
         let common = actors.iter().fold(BigUint::ZERO, |common, actor| gcd(cycles(actor), &common));
         let firings = actors.iter().map(|a| cycles(a) / &common * &iteration.phases[*a]).collect();
         Part { waits, digraph: Digraph::new(actors.len(), arcs), firings }

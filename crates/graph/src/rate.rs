@@ -63,6 +63,11 @@ impl Rate {
             Rate::Dynamic => None,
         }
     }
+
+    /// The integer parameters that it names, perhaps more than once.
+    pub fn params(&self) -> impl Iterator<Item = &Name> {
+        self.phases().into_iter().flatten().flat_map(|phase| &phase.params)
+    }
 }
 
 impl From<u64> for Rate {

@@ -158,6 +158,8 @@ pub struct PortSpec {
     pub variadic: bool,
     /// Whether this input reads an image a few rows at a time, so that it need never be whole.
     pub by_rows: bool,
+    /// Whether the actor can fire while a guard has this input off.
+    pub optional: bool,
 }
 
 impl PortSpec {
@@ -170,6 +172,7 @@ impl PortSpec {
             rate: 1.into(),
             variadic: false,
             by_rows: false,
+            optional: false,
         }
     }
 }

@@ -4,11 +4,11 @@ use num_traits::Zero;
 use tidemill_graph::words::counted;
 use tidemill_graph::{Diagnostic, Initial};
 
-use super::streams::Streams;
-use crate::{Cure, Stuck, Want};
+use super::places::label;
+use crate::{Cure, Lowered, Stuck, Want};
 
 pub(super) fn explain(
-    streams: &Streams<'_>,
+    lowered: &Lowered<'_>,
     mut cycle: Vec<Stuck>,
     cure: Option<Cure>,
 ) -> Diagnostic {
@@ -20,24 +20,27 @@ pub(super) fn explain(
     cycle.rotate_left(first);
 
     let (message, help) = match &cure {
-        Some(cure) => prescribe(streams, cure),
+        Some(cure) => prescribe(lowered, cure),
         None => (
             "the actors of this loop wait for each other".to_owned(),
             "put initial tokens on an edge that lacks them, or raise a capacity".to_owned(),
         ),
     };
-    let lacks = cycle.iter().map(|stuck| (stuck.channel, lack(streams, stuck)));
-    let mut error = streams.label(Diagnostic::error("deadlock", message).help(help), lacks);
-    let walk = streams.walk(cycle.iter().map(|stuck| (stuck.channel, stuck.want == Want::Tokens)));
+    let lacks =
+        cycle.iter().map(|stuck| (lowered.channel_hop(stuck.channel), lack(lowered, stuck)));
+    let mut error = label(Diagnostic::error("deadlock", message).help(help), lacks);
+    let walk = lowered.walk(
+        cycle.iter().map(|stuck| (lowered.channel_hop(stuck.channel), stuck.want == Want::Tokens)),
+    );
     error = error.note(format!("in {walk}, each actor waits for the one before it"));
     if cure.is_some_and(|cure| !cure.is_complete) {
         error = error.note("the cure below frees this loop, but the graph may need more");
     }
-    streams.trace(cycle[0].channel, error)
+    lowered.trace(&lowered.channel_hop(cycle[0].channel), error)
 }
 
-fn lack(streams: &Streams<'_>, Stuck { actor, fired, want, has, needs, .. }: &Stuck) -> String {
-    let (name, needs) = (streams.name(*actor), counted(needs, "token"));
+fn lack(lowered: &Lowered<'_>, Stuck { actor, fired, want, has, needs, .. }: &Stuck) -> String {
+    let (name, needs) = (lowered.net.name(*actor), counted(needs, "token"));
     let when = if fired.is_zero() {
         String::new()
     } else {
@@ -52,10 +55,10 @@ fn lack(streams: &Streams<'_>, Stuck { actor, fired, want, has, needs, .. }: &St
 
 /// What is lacking, and what to write.
 fn prescribe(
-    streams: &Streams<'_>,
+    lowered: &Lowered<'_>,
     Cure { channel, tokens, capacity, .. }: &Cure,
 ) -> (String, String) {
-    let (name, edge) = (streams.edge_name(*channel), streams.edge(*channel));
+    let (name, edge) = (lowered.channel_name(*channel), lowered.edge(*channel));
     let room = capacity.as_ref().map(|capacity| format!("capacity {capacity}"));
     let Some(tokens) = tokens else {
         let more = capacity.clone().unwrap_or_default() - edge.capacity.unwrap_or(0);

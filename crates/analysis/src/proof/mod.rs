@@ -2,7 +2,8 @@
 
 mod deadlock;
 mod imbalance;
-mod streams;
+mod period;
+mod places;
 mod summary;
 
 use std::collections::BTreeMap;
@@ -11,8 +12,9 @@ use num_bigint::BigUint;
 use tidemill_expr::Name;
 use tidemill_graph::{Diagnostic, Wiring};
 
-use crate::{Fault, LIVENESS_STEPS, MOST_BITS, Reason, Verdict, analyse};
-use streams::Streams;
+use crate::{
+    Control, Fault, Iteration, LIVENESS_STEPS, Lowered, MOST_BITS, Reason, Verdict, analyse,
+};
 
 /// What [`check`] proved. A verdict is `None` when an earlier step has failed.
 #[derive(Clone, Debug, Default)]
@@ -60,10 +62,18 @@ pub fn check(wiring: &Wiring) -> Proof {
         buffers: vec![None; wiring.links.len()],
         ..Proof::default()
     };
-    let streams = match Streams::new(wiring) {
+    let streams = match Lowered::new(wiring) {
         Ok(streams) => streams,
-        Err(unsupported) => return Proof { diagnostics: vec![unsupported], ..proof },
+        Err(diagnostics) => return Proof { diagnostics, ..proof },
     };
+    let graph = &wiring.graph;
+    if let Some(span) = graph.flags().map(|f| f.span).chain(graph.params().map(|p| p.span)).next() {
+        let message = "flags and integer parameters are not proved yet";
+        return Proof {
+            diagnostics: vec![Diagnostic::error("unsupported", message).at(span, "")],
+            ..proof
+        };
+    }
     let analysis = analyse(&streams.net);
     proof.live = analysis.verdict;
     proof.period_safe = analysis.repetitions.is_some().then_some(true);
@@ -71,10 +81,12 @@ pub fn check(wiring: &Wiring) -> Proof {
         Some(Fault::TooLarge { .. }) => None,
         _ => Some(analysis.repetitions.is_some()),
     };
-    for (&node, firings) in streams.nodes.iter().zip(analysis.repetitions.into_iter().flatten()) {
+    for (&node, firings) in
+        streams.nodes.iter().flatten().zip(analysis.repetitions.into_iter().flatten())
+    {
         proof.repetitions[node] = Some(firings);
     }
-    for (&link, tokens) in streams.links.iter().zip(analysis.bounds.into_iter().flatten()) {
+    for (&(link, _), tokens) in streams.links.iter().zip(analysis.bounds.into_iter().flatten()) {
         let (output, input) = wiring.link_ports(link);
         let bytes = output.ty.bytes().or(input.ty.bytes()).map(|size| &tokens * size);
         proof.buffers[link] = Some(Buffer { tokens, bytes });
@@ -83,7 +95,7 @@ pub fn check(wiring: &Wiring) -> Proof {
         params: wiring.graph.params().map(|param| (param.name.clone(), param.value)).collect(),
         flags: BTreeMap::new(),
     });
-    proof.diagnostics.extend(analysis.fault.map(|fault| explain(&streams, fault)));
+    proof.diagnostics.extend(analysis.fault.map(|fault| explain(&streams, None, &[], fault)));
     if proof.live == Some(Verdict::Unknown(Reason::Budget)) {
         let warning = Diagnostic::warning("undecided", "this graph is not proved free of deadlock")
             .note(format!("{}: it may take {LIVENESS_STEPS}", Reason::Budget))
@@ -93,19 +105,44 @@ pub fn check(wiring: &Wiring) -> Proof {
     proof
 }
 
-fn explain(streams: &Streams<'_>, fault: Fault) -> Diagnostic {
+/// The diagnostic for `fault`, given what was known when it was found.
+pub(crate) fn explain(
+    lowered: &Lowered<'_>,
+    iteration: Option<&Iteration>,
+    _controls: &[Control],
+    fault: Fault,
+) -> Diagnostic {
+    let of_rates = |channel: usize, code, what: &str, help: &str| {
+        let (name, hop) = (lowered.channel_name(channel), lowered.channel_hop(channel));
+        let error = Diagnostic::error(code, what.replace("EDGE", &format!("`{name}`")));
+        lowered.trace(&hop, error.at(hop.span, lowered.rates(channel)).help(help))
+    };
     match fault {
-        Fault::Imbalance(cycle) => imbalance::explain(streams, cycle),
-        Fault::Deadlock { cycle, cure } => deadlock::explain(streams, cycle, cure),
-        Fault::Idle { channel } => {
-            let message = format!("only one end of `{}` moves tokens", streams.edge_name(channel));
-            let error = Diagnostic::error("inconsistent", message)
-                .at(streams.edge(channel).span, streams.rates(channel))
-                .help("a rate must be above zero in at least one phase");
-            streams.trace(channel, error)
+        Fault::Imbalance(cycle) => imbalance::explain(lowered, cycle),
+        Fault::UnsafePeriod(fault) => {
+            period::explain(lowered, iteration.expect("periods follow balance"), *fault)
         }
+        Fault::Deadlock { cycle, cure } => deadlock::explain(lowered, cycle, cure),
+        Fault::Idle { channel } => of_rates(
+            channel,
+            "inconsistent",
+            "only one end of EDGE moves tokens",
+            "a rate must be above zero in at least one phase",
+        ),
+        Fault::MixedPhases { channel } => of_rates(
+            channel,
+            "unsupported",
+            "the phases of EDGE add up to a sum of parameters, not a product",
+            "give every phase that is not 0 the same parameters, as in `[p, 0, 2*p]`",
+        ),
+        Fault::HugeRate { channel } => of_rates(
+            channel,
+            "too-large",
+            "a rate of EDGE can reach 2^64",
+            "narrow the ranges of its parameters",
+        ),
         Fault::TooLarge { actor } => {
-            let node = streams.node(actor);
+            let node = lowered.node(actor);
             let message = format!("one iteration takes 2^{MOST_BITS} firings or more");
             let error = Diagnostic::error("too-large", message)
                 .at(node.span, format!("the counts pass that limit at `{}`", node.name))

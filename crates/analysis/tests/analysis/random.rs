@@ -1,6 +1,6 @@
 //! Seeded random nets against the brute-force oracle.
 
-use tidemill_analysis::{BigUint, Cure, Fault, Stuck, Verdict, Want};
+use tidemill_analysis::{BigUint, Cure, Fault, Stuck, Tie, Verdict, Want};
 
 use crate::oracle::{Toy, channel, moved};
 
@@ -143,17 +143,21 @@ fn arbitrary_rates_balance_or_show_a_cycle_that_cannot() {
         assert_eq!(counts, toy.repetitions(100), "{toy:?}");
         let Some(Fault::Imbalance(cycle)) = analysis.fault else { continue };
         let walked = cycle.iter().map(|step| {
-            let channel = &toy.channels[step.channel];
+            let Tie::Channel(channel) = step.tie else { panic!("{toy:?}") };
+            let channel = &toy.channels[channel];
             let ends = [(channel.from, &channel.produce), (channel.to, &channel.consume)];
             let [near, far] = if step.forward { ends } else { [ends[1], ends[0]] };
-            assert_eq!((moved(near.1, 1), moved(far.1, 1)), (small(&step.near), small(&step.far)));
+            assert_eq!(
+                (moved(near.1, 1), moved(far.1, 1)),
+                (small(step.near.factor()), small(step.far.factor()))
+            );
             (near.0, far.0)
         });
         let (starts, mut ends): (Vec<usize>, Vec<usize>) = walked.unzip();
         ends.rotate_right(1);
         assert_eq!(starts, ends, "{toy:?}");
         let (near, far): (Vec<u64>, Vec<u64>) =
-            cycle.iter().map(|step| (small(&step.near), small(&step.far))).unzip();
+            cycle.iter().map(|step| (small(step.near.factor()), small(step.far.factor()))).unzip();
         assert_ne!(near.iter().product::<u64>(), far.iter().product::<u64>(), "{toy:?}");
         unbalanced += 1;
     }

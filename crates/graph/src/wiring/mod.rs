@@ -15,8 +15,8 @@ use std::sync::Arc;
 use tidemill_expr::{Name, Span};
 
 use crate::{
-    Arguments, Catalog, Diagnostic, Edge, EdgeId, Firing, Graph, Node, NodeId, NodeKind, PortSpec,
-    Signature, Subgraph,
+    Arguments, Catalog, Diagnostic, Edge, EdgeId, Endpoint, Firing, Graph, Node, NodeId, NodeKind,
+    PortSpec, Signature, Subgraph,
 };
 
 /// A node of a wiring, and one of its inputs or one of its outputs.
@@ -60,6 +60,14 @@ impl Wiring {
         let Link { from, to, ordinal, .. } = self.links[link];
         let (from, to) = (&self.nodes[from.0].node.name, &self.nodes[to.0].node.name);
         if ordinal == 1 { format!("{from}->{to}") } else { format!("{from}->{to}#{ordinal}") }
+    }
+
+    /// The node that `end` names, and that output of it. An abstract actor needs no port.
+    pub fn output(&self, end: &Endpoint) -> Option<(usize, Option<&PortSpec>)> {
+        let index = self.nodes.binary_search_by_key(&end.node, |node| node.id).ok()?;
+        let (node, outputs) = (&self.nodes[index], &self.nodes[index].signature.outputs);
+        let port = ports::pick(outputs, &end.port).filter(|_| !node.is_abstract());
+        Some((index, port.map(|port| &outputs[port])))
     }
 
     /// The output that a link leaves and the input that it enters.

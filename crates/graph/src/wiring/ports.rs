@@ -108,7 +108,7 @@ impl WiredNode {
     }
 }
 
-fn pick(ports: &[PortSpec], port: &Port) -> Option<usize> {
+pub(super) fn pick(ports: &[PortSpec], port: &Port) -> Option<usize> {
     let picked = match port {
         Port::First => (!ports.is_empty()).then_some(0),
         Port::Named(name) => ports.iter().position(|spec| spec.name == *name),
