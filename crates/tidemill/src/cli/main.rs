@@ -10,6 +10,7 @@ mod progress;
 mod run;
 mod schedule;
 mod timing;
+mod watch;
 
 use std::process::ExitCode;
 

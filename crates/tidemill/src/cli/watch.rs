@@ -1,0 +1,45 @@
+//! What the user sees of a long analysis, and how it is stopped.
+
+use std::cell::LazyCell;
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tidemill::analysis::Watch;
+
+/// An analysis quicker than this shows no progress.
+const QUIET: Duration = Duration::from_millis(350);
+
+/// A watch that shows progress if standard error is a terminal, and clears it when dropped. It
+/// stops the analysis on Ctrl-C, or once the `budget` has passed.
+pub(crate) fn terminal(budget: Option<Duration>) -> Watch {
+    let start = Instant::now();
+    let line = LazyCell::new(move || {
+        let style = ProgressStyle::with_template("{elapsed}, Ctrl-C stops it: {wide_msg}");
+        let line = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
+        line.with_elapsed(start.elapsed()).with_finish(ProgressFinish::AndClear)
+    });
+    Watch::new(move |status| {
+        let elapsed = start.elapsed();
+        if elapsed >= QUIET {
+            line.set_message(status.to_owned());
+        }
+        !is_interrupted() && budget.is_none_or(|budget| elapsed < budget)
+    })
+}
+
+/// Whether Ctrl-C has been pressed since the first call. A second press ends the process.
+fn is_interrupted() -> bool {
+    static LISTEN: Once = Once::new();
+    static PRESSED: AtomicBool = AtomicBool::new(false);
+    LISTEN.call_once(|| {
+        // Without the handler a signal still ends the process, only with no result.
+        let _ = ctrlc::set_handler(|| {
+            if PRESSED.swap(true, Ordering::Relaxed) {
+                std::process::exit(1);
+            }
+        });
+    });
+    PRESSED.load(Ordering::Relaxed)
+}
