@@ -20,6 +20,7 @@
 //! ```
 
 mod ast;
+mod convert;
 mod elaborate;
 mod files;
 mod format;
@@ -33,9 +34,11 @@ use std::path::Path;
 
 use tidemill_graph::{Diagnostic, Graph, Sources};
 
+pub use convert::{Converted, to_flow, to_xml};
 pub use files::{Disk, Files, read_source};
 pub use format::format;
 use program::Program;
+pub use sdf3::is_xml;
 
 /// A graph, the text it was built from, and what is wrong with it.
 #[derive(Clone, Debug)]

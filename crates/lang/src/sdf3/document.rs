@@ -5,8 +5,8 @@ use std::ops::Range;
 use tidemill_expr::Span;
 use tidemill_graph::Diagnostic;
 
-use super::Read;
 use super::xml::{Source, Tag};
+use super::{Read, stand_ins};
 use crate::limits;
 
 #[derive(Default)]
@@ -37,6 +37,8 @@ pub(super) struct Channel<'a> {
     /// The actor and port that it leaves, then those that it enters.
     pub ends: [[&'a str; 2]; 2],
     pub tokens: Option<&'a str>,
+    /// The limit that it says it stands for.
+    pub mark: Option<&'a str>,
     pub span: Span,
 }
 
@@ -137,11 +139,18 @@ impl<'a> Document<'a> {
     }
 
     fn channel(&mut self, tag: Tag<'a>) -> Read<Inside<'a>> {
-        let keys = ["name", "srcActor", "srcPort", "dstActor", "dstPort", "initialTokens"];
+        let keys =
+            ["name", "srcActor", "srcPort", "dstActor", "dstPort", "initialTokens", stand_ins::KEY];
         let values = tag.attributes(keys)?;
         let value = |slot: usize| tag.require(keys[slot], values[slot]);
         let (ends, span) = ([[value(1)?, value(2)?], [value(3)?, value(4)?]], tag.span());
-        self.channels.push(Channel { name: values[0], ends, tokens: values[5], span });
+        self.channels.push(Channel {
+            name: values[0],
+            ends,
+            tokens: values[5],
+            mark: values[6],
+            span,
+        });
         limits::EDGES.check(self.channels.len() as u64, span).map(|()| Inside::Ignored)
     }
 }

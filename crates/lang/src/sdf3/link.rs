@@ -5,13 +5,13 @@ use std::hash::Hash;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tidemill_graph::{
-    Diagnostic, Edge, Endpoint, Graph, Initial, Node, NodeId, NodeKind, Rate, words,
+    Diagnostic, Edge, EdgeId, Endpoint, Graph, Initial, Node, NodeId, NodeKind, Rate, words,
 };
 
-use super::Read;
 use super::document::{Channel, Document, Timing};
 use super::numbers::Numbers;
 use super::xml::Source;
+use super::{Read, stand_ins};
 use crate::limits;
 use crate::lower::duplicate;
 
@@ -29,6 +29,7 @@ pub(super) fn link<'a>(
         timings: vec![None; document.actors.len()],
         phases: vec![None; document.actors.len()],
         nodes: Vec::with_capacity(document.actors.len()),
+        last_edge: None,
         graph: Graph::default(),
     };
     let actors = 0..document.actors.len();
@@ -80,6 +81,7 @@ struct Linker<'a> {
     /// For each actor, its first list of several phases: the length and the text.
     phases: Vec<Option<(usize, &'a str)>>,
     nodes: Vec<NodeId>,
+    last_edge: Option<EdgeId>,
     graph: Graph,
 }
 
@@ -138,13 +140,20 @@ impl<'a> Linker<'a> {
         let (from, produce) = self.end(channel.ends[0], "out")?;
         let (to, consume) = self.end(channel.ends[1], "in")?;
         let tokens = channel.tokens.map(|text| self.numbers.count(text, "`initialTokens`"));
-        self.graph.add_edge(Edge {
+        let edge = Edge {
             name,
             rates: Some((produce, consume)),
             initial: Initial::Zeros(tokens.transpose()?.unwrap_or(0)),
             span: channel.span,
             ..Edge::new(from, to)
-        });
+        };
+        match channel
+            .mark
+            .and_then(|mark| stand_ins::fold(&self.graph, &edge, mark, self.last_edge))
+        {
+            Some(folded) => self.graph = folded,
+            None => self.last_edge = Some(self.graph.add_edge(edge)),
+        }
         Ok(())
     }
 

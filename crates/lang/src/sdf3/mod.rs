@@ -6,6 +6,7 @@
 mod document;
 mod link;
 mod numbers;
+pub(crate) mod stand_ins;
 mod xml;
 
 use std::path::Path;
@@ -33,6 +34,6 @@ pub(crate) fn is_named(path: &Path) -> bool {
 }
 
 /// Whether a file is XML, by its name or by a start that no `.flow` file can have.
-pub(crate) fn is_xml(path: &Path, text: &str) -> bool {
+pub fn is_xml(path: &Path, text: &str) -> bool {
     is_named(path) || text.trim_start_matches('\u{feff}').trim_start().starts_with('<')
 }

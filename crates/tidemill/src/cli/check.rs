@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::Value as Json;
+use tidemill::analysis::Proof;
 use tidemill::engine::{Checked, Registry};
 use tidemill::expr::Type;
 use tidemill::graph::{
@@ -42,6 +43,15 @@ impl Input {
         let diagnostics = [loaded.diagnostics, found].concat();
         (wiring, Outcome { sources: loaded.sources, diagnostics, ..Outcome::default() })
     }
+
+    /// Loads, wires and proves the graph, with its progress shown.
+    pub(crate) fn prove(&self) -> (Option<(Wiring, Proof)>, Outcome) {
+        let (wiring, mut outcome) = self.wire(&tidemill::registry());
+        let Some(wiring) = wiring else { return (None, outcome) };
+        let proof = tidemill::analysis::check(&wiring);
+        outcome.diagnostics.extend(proof.diagnostics.iter().cloned());
+        (Some((wiring, proof)), outcome)
+    }
 }
 
 fn wire(graph: &Graph, registry: &Registry) -> (Option<Wiring>, Vec<Diagnostic>) {
@@ -72,8 +82,8 @@ impl Catalog for NoActors {
 }
 
 pub(crate) fn check(input: &Input, json: bool) -> Outcome {
-    let (checked, mut outcome) = input.check(&tidemill::registry());
-    match checked.and_then(|checked| checked.wiring.zip(checked.proof)) {
+    let (proved, mut outcome) = input.prove();
+    match proved {
         Some((wiring, proof)) if json => outcome.json = proof.to_json(&wiring),
         Some((wiring, proof)) => outcome.text = proof.describe(&wiring),
         None => {

@@ -1,0 +1,49 @@
+//! `tidemill convert`.
+
+use std::path::PathBuf;
+
+use tidemill::graph::Diagnostic;
+use tidemill::lang::{self, Converted};
+
+use super::{emit, extension, title};
+use crate::check::Input;
+use crate::outcome::Outcome;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    /// The .xml or .flow file to write [default: the other format, on standard output]
+    out: Option<PathBuf>,
+    /// The same as OUT
+    #[arg(long, short, value_name = "OUT", conflicts_with = "out")]
+    output: Option<PathBuf>,
+}
+
+pub(crate) fn convert(Arguments { input, out, output }: &Arguments) -> Outcome {
+    let output = out.as_deref().or(output.as_deref());
+    let asked = extension(output);
+    if let Some(other) = asked.as_deref().filter(|asked| !["xml", "flow"].contains(asked)) {
+        let error = Diagnostic::error("usage", format!("cannot convert a graph to `.{other}`"));
+        return Outcome::of(
+            error.help("name a .xml or .flow file; `tidemill draw` makes pictures"),
+        );
+    }
+    let (wiring, mut outcome) = input.wire(&tidemill::registry());
+    let Some(wiring) = wiring else { return outcome };
+    let is_xml = outcome.sources.iter().take(1).any(|main| lang::is_xml(&main.path, &main.text));
+    let format = asked.as_deref().unwrap_or(if is_xml { "flow" } else { "xml" });
+    let Converted { text, diagnostics } = match format {
+        "xml" => lang::to_xml(&wiring, &title(&input.file)),
+        _ if is_xml => lang::to_flow(&wiring),
+        _ => {
+            let error = Diagnostic::error("usage", "this graph is a .flow file already");
+            return Outcome::of(error.help("name a .xml file; `tidemill fmt` tidies a .flow file"));
+        }
+    };
+    outcome.diagnostics.extend(diagnostics);
+    if let Some(text) = text {
+        emit(&mut outcome, output, format, text);
+    }
+    outcome
+}
