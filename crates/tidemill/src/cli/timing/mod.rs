@@ -1,8 +1,22 @@
+//! `tidemill throughput` and `tidemill buffers`.
+
+mod buffers;
+mod subject;
+mod throughput;
+
 use crate::outcome::Outcome;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Find the exact time per iteration, and the cycle that sets it
+    Throughput(throughput::Arguments),
+    /// Find the least buffer memory for each period
+    Buffers(buffers::Arguments),
+}
 
-pub(crate) fn run(command: Command, _json: bool) -> Outcome {
-    match command {}
+pub(crate) fn run(command: Command, json: bool) -> Outcome {
+    match command {
+        Command::Throughput(arguments) => throughput::run(&arguments),
+        Command::Buffers(arguments) => buffers::run(&arguments, json),
+    }
 }
