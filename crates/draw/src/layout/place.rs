@@ -55,22 +55,49 @@ pub(super) fn place(layers: &Layers, nodes: &[Size], edges: &[Edge]) -> Placemen
             (room.beside, room.above) = ([edge.middle / 2.0 + 2.0; 2], LABEL_HEIGHT);
         }
     }
-    for (node, sides) in sides.into_iter().enumerate() {
+    for (node, sides) in sides.iter_mut().enumerate() {
+        sides.iter_mut().for_each(|ports| ports.sort_unstable());
         placement.fit_node(node, sides, edges);
     }
     placement.heights = placement.straighten(layers, &rows);
+    for (node, sides) in sides.iter().enumerate() {
+        (0..2).for_each(|side| placement.slide_ports(layers, node, 1 - side, &sides[side]));
+    }
     placement
 }
 
 impl Placement {
-    fn fit_node(&mut self, node: usize, sides: [Vec<(usize, usize)>; 2], edges: &[Edge]) {
+    /// The height of an edge at the vertex `step` of its chain.
+    pub fn level(&self, layers: &Layers, edge: usize, step: usize) -> f64 {
+        let vertex = layers.chains[edge][step];
+        let port = self.ports[edge][usize::from(step > 0)];
+        self.heights[vertex] + if vertex < layers.nodes { port } else { 0.0 }
+    }
+
+    /// Moves ports along one side of a node, where that spares an edge its bend. The node is the
+    /// left `end` of these edges, or the right one.
+    fn slide_ports(&mut self, layers: &Layers, node: usize, end: usize, ports: &[(usize, usize)]) {
+        let reach = (self.sizes[node].height - PITCH) / 2.0;
+        for place in (0..ports.len()).chain((0..ports.len()).rev()) {
+            let edge = ports[place].1;
+            let beyond = [1, layers.chains[edge].len() - 2][end];
+            let wanted = self.level(layers, edge, beyond) - self.heights[node];
+            let offset = |&(_, other): &(usize, usize)| self.ports[other][end];
+            let least = ports[..place].last().map_or(-reach, |above| offset(above) + PITCH);
+            let most = ports.get(place + 1).map_or(reach, |below| offset(below) - PITCH);
+            if (least..=most).contains(&wanted) {
+                self.ports[edge][end] = wanted;
+            }
+        }
+    }
+
+    fn fit_node(&mut self, node: usize, sides: &[Vec<(usize, usize)>; 2], edges: &[Edge]) {
         let loops = self.loops[node].iter().map(|&edge| &edges[edge]);
         let (size, mut stubs) = (&mut self.sizes[node], [0.0_f64; 2]);
-        for (side, mut ports) in sides.into_iter().enumerate() {
-            ports.sort_unstable();
+        for (side, ports) in sides.iter().enumerate() {
             let spread = PITCH * (ports.len().max(1) - 1) as f64;
             size.height = size.height.max(spread + PITCH + 1.0);
-            for (place, (_, index)) in ports.into_iter().enumerate() {
+            for (place, &(_, index)) in ports.iter().enumerate() {
                 self.ports[index][1 - side] = (PITCH * place as f64 - spread / 2.0).floor();
                 let is_head = edges[index].to == node;
                 stubs[side] =

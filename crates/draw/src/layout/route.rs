@@ -93,7 +93,7 @@ impl Router<'_> {
                 .take(2)
                 .all(|column| column.iter().any(|&vertex| vertex < self.layers.nodes));
             let least = if is_between_nodes { 22.0 } else { 8.0 };
-            left = right + (4.2 * climb.sqrt()).max(climb / 8.0).clamp(least, 600.0);
+            left = right + (5.5 * climb.sqrt()).max(climb / 6.0).clamp(least, 600.0);
         }
     }
 
@@ -104,11 +104,7 @@ impl Router<'_> {
 
     /// The height of an edge at the vertex `step` of its chain.
     fn level(&self, edge: usize, step: usize) -> f64 {
-        let vertex = self.layers.chains[edge][step];
-        let port = self.placement.ports[edge][usize::from(step > 0)];
-        self.placement.heights[vertex]
-            + self.shift
-            + if vertex < self.layers.nodes { port } else { 0.0 }
+        self.placement.level(self.layers, edge, step) + self.shift
     }
 
     /// The route of an edge between two nodes.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use tidemill::analysis::Proof;
 use tidemill::draw::{Arrow, Block, Colour, Diagram, Label};
 use tidemill::graph::words::counted;
-use tidemill::graph::{Bound, Link, Monomial, NodeKind, Rate, Role, Wiring};
+use tidemill::graph::{Bound, Link, Monomial, NodeId, NodeKind, Rate, Role, Wiring};
 
 pub(super) fn diagram(title: String, wiring: &Wiring, proof: &Proof) -> Diagram {
     let mut blocks: Vec<Block> =
@@ -41,13 +41,10 @@ fn block(wiring: &Wiring, proof: &Proof, index: usize) -> Block {
             hint
         }
     };
-    // In a pipeline whose nodes all fire once, the counts would say nothing.
-    let counts = || proof.repetitions.iter().flatten().map(ToString::to_string);
-    if let Some(count) = &proof.repetitions[index]
-        && (wired.is_abstract() || counts().any(|count| count != "1"))
-    {
-        details.push(Label(format!("×{}", product(count)), Colour::BLUE));
-    }
+    // Most library nodes fire once, which is not worth a line.
+    let count = proof.repetitions[index].as_ref().map(product);
+    let count = count.filter(|count| wired.is_abstract() || count != "1");
+    details.extend(count.map(|count| Label(format!("×{count}"), Colour::BLUE)));
     Block { name: name.to_owned(), details, square: wired.role == Role::Value, marked: false, hint }
 }
 
@@ -106,7 +103,7 @@ fn arguments(wiring: &Wiring) -> Vec<Arrow> {
 }
 
 /// The flags and parameters that nodes set. A flag is written as in the BPDF paper, `b@2`.
-fn settings(wiring: &Wiring) -> impl Iterator<Item = (tidemill::graph::NodeId, String)> {
+fn settings(wiring: &Wiring) -> impl Iterator<Item = (NodeId, String)> {
     let flags = wiring.graph.flags();
     let flags =
         flags.map(|flag| (flag.modifier.node, format!("{}@{}", flag.name, product(&flag.period))));
