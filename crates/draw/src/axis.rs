@@ -30,9 +30,23 @@ pub struct Tick {
 }
 
 impl Axis {
-    /// An axis `length` pixels long over the finite `values`, and beyond them by the share
-    /// `margin` at each end. If all values are whole, so are the ticks.
-    pub fn covering(values: impl IntoIterator<Item = f64>, margin: f64, length: f64) -> Axis {
+    /// A horizontal axis, `length` pixels long, over the finite `values` and beyond them by the
+    /// share `margin` at each end. If all values are whole, so are the ticks.
+    pub fn across(values: impl IntoIterator<Item = f64>, margin: f64, length: f64) -> Axis {
+        Axis::covering(values, margin, |axis| (axis.widest_label() + 16.0).max(44.0) / length)
+    }
+
+    /// As [`across`](Self::across), but vertical.
+    pub fn upright(values: impl IntoIterator<Item = f64>, margin: f64, length: f64) -> Axis {
+        Axis::covering(values, margin, |_| 32.0 / length)
+    }
+
+    /// `room` gives the share of an axis that each of its labels needs.
+    fn covering(
+        values: impl IntoIterator<Item = f64>,
+        margin: f64,
+        room: impl Fn(&Axis) -> f64,
+    ) -> Axis {
         let (mut least, mut most, mut whole) = (f64::INFINITY, f64::NEG_INFINITY, true);
         for value in values.into_iter().filter(|value| value.is_finite()) {
             (least, most, whole) =
@@ -49,7 +63,7 @@ impl Axis {
         let spare = (most / 2.0 - least / 2.0) * (2.0 * margin);
         let (least, most) = ((least - spare).max(f64::MIN), (most + spare).min(f64::MAX));
         let mut axis = Axis { least, most, ticks: Vec::new() };
-        axis.choose_ticks(length, whole);
+        axis.choose_ticks(whole, room);
         axis
     }
 
@@ -59,7 +73,7 @@ impl Axis {
     }
 
     /// Takes the finest step of 1, 2 or 5 times a power of ten whose labels stand well apart.
-    fn choose_ticks(&mut self, length: f64, whole: bool) {
+    fn choose_ticks(&mut self, whole: bool, room: impl Fn(&Axis) -> f64) {
         let finest = ((self.most / 2.0 - self.least / 2.0).log10().floor() as i32 - 1).max(-307);
         let powers = if whole { finest.max(0) } else { finest }..=f64::MAX_10_EXP;
         for (power, factor) in powers.flat_map(|power| [1, 2, 5].map(|factor| (power, factor))) {
@@ -68,8 +82,8 @@ impl Axis {
             let values = multiples.map(|multiple| decimal(multiple * factor, power));
             let inside = values.filter(|value| (self.least..=self.most).contains(value));
             self.ticks = inside.map(|value| Tick { value, label: label(value, power) }).collect();
-            let spacing = length * (step / 2.0) / (self.most / 2.0 - self.least / 2.0);
-            if spacing >= (self.widest_label() + 16.0).max(44.0) || self.ticks.len() <= 4 {
+            let spacing = (step / 2.0) / (self.most / 2.0 - self.least / 2.0);
+            if spacing >= room(self) || self.ticks.len() <= 4 {
                 return;
             }
         }

@@ -57,7 +57,7 @@ impl Gantt {
         let lanes = rows.iter().map(Vec::len).sum::<usize>().max(1) as f64;
         let pitch = (720.0 / lanes).clamp(13.0, 26.0).floor().min(4000.0 / lanes);
         let bars = rows.iter().flatten().flatten();
-        let axis = Axis::covering(bars.flat_map(|bar| [bar.start, bar.end]), 0.0, WIDTH);
+        let axis = Axis::across(bars.flat_map(|bar| [bar.start, bar.end]), 0.0, WIDTH);
         let labels: Vec<_> = self.rows.iter().map(|row| TICK_FONT.fit(&row.label, 200.0)).collect();
         let gutter = labels.iter().map(|label| TICK_FONT.width(label)).fold(0.0, f64::max) + 8.0;
         let area = Size { width: WIDTH, height: lanes * pitch + 4.0 };

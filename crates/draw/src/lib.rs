@@ -22,6 +22,8 @@ pub mod layout;
 mod picture;
 mod staircase;
 mod svg;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use axis::{Axis, Frame, Tick};

@@ -28,8 +28,8 @@ impl Staircase {
         let mut points = self.points.clone();
         points.retain(|(x, y)| x.is_finite() && y.is_finite());
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let across = Axis::covering(points.iter().map(|point| point.0), 0.06, AREA.width);
-        let up = Axis::covering(points.iter().map(|point| point.1), 0.08, AREA.height);
+        let across = Axis::across(points.iter().map(|point| point.0), 0.06, AREA.width);
+        let up = Axis::upright(points.iter().map(|point| point.1), 0.08, AREA.height);
         let mut frame = Frame::new(&self.title, AREA, Frame::gutter(&up));
         frame.x_axis(&across, &self.x_label);
         frame.y_axis(&up, &self.y_label);

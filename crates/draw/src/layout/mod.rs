@@ -23,6 +23,8 @@ mod order;
 mod place;
 mod route;
 mod simplex;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 

@@ -1,31 +1,30 @@
 //! From a document's names and numbers to a graph.
 
-use std::borrow::Cow;
-use std::hash::Hash;
-
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use tidemill_expr::Name;
 use tidemill_graph::{
     Diagnostic, Edge, EdgeId, Endpoint, Graph, Initial, Node, NodeId, NodeKind, Rate, words,
 };
 
-use super::document::{Channel, Document, Timing};
+use super::document::{Document, Timing};
+use super::index::Index;
 use super::numbers::Numbers;
-use super::xml::Source;
+use super::xml::{Source, Value};
 use super::{Read, stand_ins};
 use crate::limits;
 use crate::lower::duplicate;
 
-pub(super) fn link<'a>(
-    document: &'a Document<'a>,
-    source: Source<'a>,
-) -> (Option<Graph>, Vec<Diagnostic>) {
+pub(super) fn link(document: &Document, source: &Source) -> (Option<Graph>, Vec<Diagnostic>) {
     let mut linker = Linker {
         document,
         source,
-        numbers: Numbers::new(source),
-        actors: table(document.actors.len()),
-        ports: table(document.ports.len()),
-        channels: table(document.channels.len()),
+        listed: 0,
+        actors: Index::with_capacity(document.actors.len()),
+        ports: document
+            .actors
+            .iter()
+            .map(|actor| Index::with_capacity(actor.ports.len()))
+            .collect(),
+        channels: Index::with_capacity(document.channels.len()),
         timings: vec![None; document.actors.len()],
         phases: vec![None; document.actors.len()],
         nodes: Vec::with_capacity(document.actors.len()),
@@ -36,7 +35,7 @@ pub(super) fn link<'a>(
     let linked = each(actors.clone(), |actor| linker.declare(actor))
         .and_then(|()| each(&document.timings, |timing| linker.choose(timing)))
         .and_then(|()| each(actors, |actor| linker.add_node(actor)))
-        .and_then(|()| each(&document.channels, |channel| linker.add_edge(channel)));
+        .and_then(|()| each(0..document.channels.len(), |channel| linker.add_edge(channel)));
     match linked {
         Ok(()) => {
             let warnings = linker.untimed().into_iter().collect();
@@ -63,23 +62,19 @@ fn each<T>(
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
-fn table<K: Hash, V>(capacity: usize) -> FxHashMap<K, V> {
-    FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher)
-}
-
 struct Linker<'a> {
-    document: &'a Document<'a>,
-    source: Source<'a>,
-    numbers: Numbers<'a>,
-    actors: FxHashMap<Cow<'a, str>, usize>,
-    /// By actor and name.
-    ports: FxHashMap<(usize, Cow<'a, str>), usize>,
-    /// Each name, and where it was written.
-    channels: FxHashMap<Cow<'a, str>, &'a str>,
+    document: &'a Document,
+    source: &'a Source<'a>,
+    /// The phases in all the lists read so far.
+    listed: u64,
+    actors: Index,
+    /// For each actor, its ports.
+    ports: Vec<Index>,
+    channels: Index,
     /// For each actor, the time that counts.
-    timings: Vec<Option<&'a Timing<'a>>>,
-    /// For each actor, its first list of several phases: the length and the text.
-    phases: Vec<Option<(usize, &'a str)>>,
+    timings: Vec<Option<&'a Timing>>,
+    /// For each actor, its first list of several phases, after its length.
+    phases: Vec<Option<(usize, Value)>>,
     nodes: Vec<NodeId>,
     last_edge: Option<EdgeId>,
     graph: Graph,
@@ -87,22 +82,20 @@ struct Linker<'a> {
 
 impl<'a> Linker<'a> {
     fn declare(&mut self, index: usize) -> Read {
-        let (document, source) = (self.document, self.source);
-        let actor = &document.actors[index];
-        if let Some(first) = self.actors.insert(self.name(actor.name)?, index) {
-            return Err(self.duplicate("node", actor.name, document.actors[first].name));
+        let (Document { actors, ports, .. }, source) = (self.document, self.source);
+        if let Some(first) = self.actors.enter(index, |at| source.text(actors[at].name)) {
+            return Err(self.duplicate("node", actors[index].name, actors[first].name));
         }
-        for port in actor.ports.clone() {
-            let name = document.ports[port].name;
-            if let Some(first) = self.ports.insert((index, source.decode(name)?), port) {
-                return Err(self.duplicate("port", name, document.ports[first].name));
+        for port in actors[index].ports.clone() {
+            if let Some(first) = self.ports[index].enter(port, |at| source.text(ports[at].name)) {
+                return Err(self.duplicate("port", ports[port].name, ports[first].name));
             }
         }
         Ok(())
     }
 
     /// The last default processor counts, or the last of all where none is marked.
-    fn choose(&mut self, timing: &'a Timing<'a>) -> Read {
+    fn choose(&mut self, timing: &'a Timing) -> Read {
         let actor = self.actor(timing.actor)?;
         if self.timings[actor].is_none_or(|chosen| timing.is_default || !chosen.is_default) {
             self.timings[actor] = Some(timing);
@@ -113,71 +106,51 @@ impl<'a> Linker<'a> {
     fn add_node(&mut self, index: usize) -> Read {
         let times = match self.timings[index] {
             Some(timing) => {
-                let times = self.numbers.times(timing.time)?;
+                let times = Numbers(self.source, timing.time).times(&mut self.listed)?;
                 self.agree(index, times.len(), timing.time).map(|()| times)?
             }
             None => vec![1.0],
         };
         let actor = &self.document.actors[index];
-        self.nodes.push(self.graph.add_node(Node {
-            name: self.source.decode(actor.name)?.into(),
-            kind: NodeKind::Abstract { times, reentrant: true },
-            span: actor.span,
-            instance: None,
-        }));
+        let (name, kind) = (self.name(actor.name)?, NodeKind::Abstract { times, reentrant: true });
+        self.nodes.push(self.graph.add_node(Node { name, kind, span: actor.span, instance: None }));
         Ok(())
     }
 
-    fn add_edge(&mut self, channel: &Channel<'a>) -> Read {
-        let mut name = None;
-        if let Some(written) = channel.name {
-            let decoded = self.name(written)?;
-            name = Some((&*decoded).into());
-            if let Some(first) = self.channels.insert(decoded, written) {
-                return Err(self.duplicate("channel", written, first));
-            }
+    fn add_edge(&mut self, index: usize) -> Read {
+        let (channels, source) = (&self.document.channels, self.source);
+        let channel = &channels[index];
+        let name_at = |at: usize| channels[at].name.expect("only named channels are entered");
+        if let Some(name) = channel.name
+            && let Some(first) = self.channels.enter(index, |at| source.text(name_at(at)))
+        {
+            return Err(self.duplicate("channel", name, name_at(first)));
         }
         let (from, produce) = self.end(channel.ends[0], "out")?;
         let (to, consume) = self.end(channel.ends[1], "in")?;
-        let tokens = channel.tokens.map(|text| self.numbers.count(text, "`initialTokens`"));
+        let tokens = channel.tokens.map_or(Ok(0), |tokens| Numbers(source, tokens).tokens())?;
         let edge = Edge {
-            name,
+            name: channel.name.map(|name| self.name(name)).transpose()?,
             rates: Some((produce, consume)),
-            initial: Initial::Zeros(tokens.transpose()?.unwrap_or(0)),
+            initial: Initial::Zeros(tokens),
             span: channel.span,
             ..Edge::new(from, to)
         };
-        match channel
-            .mark
-            .and_then(|mark| stand_ins::fold(&self.graph, &edge, mark, self.last_edge))
-        {
+        let fold = |mark| stand_ins::fold(&self.graph, &edge, source.text(mark), self.last_edge);
+        match channel.mark.and_then(fold) {
             Some(folded) => self.graph = folded,
             None => self.last_edge = Some(self.graph.add_edge(edge)),
         }
         Ok(())
     }
 
-    fn end(&mut self, [owner, name]: [&'a str; 2], direction: &str) -> Read<(Endpoint, Rate)> {
-        let (document, source) = (self.document, self.source);
+    fn end(&mut self, [owner, name]: [Value; 2], direction: &str) -> Read<(Endpoint, Rate)> {
+        let (ports, source) = (&self.document.ports, self.source);
         let actor = self.actor(owner)?;
-        let Some(&port) = self.ports.get(&(actor, source.decode(name)?)) else {
-            let ports = &document.ports[document.actors[actor].ports.clone()];
-            let names = ports.iter().map(|port| port.name);
-            let known = match ports {
-                [] => "it has no ports".into(),
-                _ => format!("its ports are: {}", words::abridged(names.clone(), ", ")),
-            };
-            return Err(Diagnostic::error(
-                "unknown-port",
-                format!("`{owner}` has no port `{name}`"),
-            )
-            .at(source.span(name), "")
-            .note(known)
-            .suggest(name, names));
-        };
-        let port = &document.ports[port];
-        if !port.direction.trim_ascii().eq_ignore_ascii_case(direction) {
-            let message = format!("the port `{name}` of `{owner}` is not of type `{direction}`");
+        let port = self.ports[actor].find(source.text(name), |at| source.text(ports[at].name));
+        let port = &ports[port.ok_or_else(|| self.unknown_port(actor, name))?];
+        if !source.text(port.direction).trim_ascii().eq_ignore_ascii_case(direction) {
+            let message = format!("the port `{}` is not of type `{direction}`", source.text(name));
             return Err(Diagnostic::error("unknown-port", message)
                 .at(source.span(name), "")
                 .at(source.span(port.direction), "its type")
@@ -185,22 +158,24 @@ impl<'a> Linker<'a> {
                     "a channel leads from a `srcPort` of type `out` to a `dstPort` of type `in`",
                 ));
         }
-        let rate = self.numbers.rate(port.rate)?;
+        let rate = Numbers(source, port.rate).rate(&mut self.listed)?;
         self.agree(actor, rate.phases().map_or(1, <[_]>::len), port.rate)?;
         Ok((Endpoint { span: source.span(owner), ..self.nodes[actor].into() }, rate))
     }
 
-    fn actor(&self, name: &'a str) -> Read<usize> {
-        self.actors.get(&self.source.decode(name)?).copied().ok_or_else(|| {
+    fn actor(&self, value: Value) -> Read<usize> {
+        let (actors, source) = (&self.document.actors, self.source);
+        let name = source.text(value);
+        self.actors.find(name, |at| source.text(actors[at].name)).ok_or_else(|| {
             Diagnostic::error("unknown-node", format!("there is no actor called `{name}`"))
-                .at(self.source.span(name), "")
+                .at(source.span(value), "")
                 .help("declare it with an `<actor>`")
-                .suggest(name, self.document.actors.iter().map(|actor| actor.name))
+                .suggest(name, near(name, actors.iter().map(|actor| source.text(actor.name))))
         })
     }
 
     /// An actor's lists have one length. A single number stands for every phase.
-    fn agree(&mut self, actor: usize, length: usize, list: &'a str) -> Read {
+    fn agree(&mut self, actor: usize, length: usize, list: Value) -> Read {
         if length == 1 {
             return Ok(());
         }
@@ -208,7 +183,7 @@ impl<'a> Linker<'a> {
         if phases == length {
             return Ok(());
         }
-        let name = self.document.actors[actor].name;
+        let name = self.source.text(self.document.actors[actor].name);
         let message = format!("`{name}` cannot have both {phases} and {length} phases");
         Err(Diagnostic::error("unequal-phases", message)
             .at(self.source.span(list), format!("{length} phases here"))
@@ -216,17 +191,33 @@ impl<'a> Linker<'a> {
             .help("give an actor's rates and times one length; `3*1` is short for `1,1,1`"))
     }
 
-    fn name(&self, written: &'a str) -> Read<Cow<'a, str>> {
-        let (name, span) = (self.source.decode(written)?, self.source.span(written));
+    fn name(&self, value: Value) -> Read<Name> {
+        let (name, span) = (self.source.text(value), self.source.span(value));
         if name.is_empty() || name.bytes().any(|byte| byte.is_ascii_control()) {
             let message = "a name cannot be empty or hold control characters";
             return Err(Diagnostic::error("bad-sdf3", message).at(span, ""));
         }
-        limits::NAME_BYTES.check(name.len() as u64, span).map(|()| name)
+        limits::NAME_BYTES.check(name.len() as u64, span).map(|()| name.into())
     }
 
-    fn duplicate(&self, what: &str, again: &str, first: &str) -> Diagnostic {
-        duplicate(what, again, self.source.span(again), self.source.span(first))
+    fn unknown_port(&self, actor: usize, value: Value) -> Diagnostic {
+        let (actor, source) = (&self.document.actors[actor], self.source);
+        let names =
+            self.document.ports[actor.ports.clone()].iter().map(|port| source.text(port.name));
+        let known = match names.len() {
+            0 => "it has no ports".into(),
+            _ => format!("its ports are: {}", words::abridged(names.clone(), ", ")),
+        };
+        let (owner, name) = (source.text(actor.name), source.text(value));
+        Diagnostic::error("unknown-port", format!("`{owner}` has no port `{name}`"))
+            .at(source.span(value), "")
+            .note(known)
+            .suggest(name, near(name, names))
+    }
+
+    fn duplicate(&self, what: &str, again: Value, first: Value) -> Diagnostic {
+        let source = self.source;
+        duplicate(what, source.text(again), source.span(again), source.span(first))
             .help("rename one of them")
     }
 
@@ -234,12 +225,19 @@ impl<'a> Linker<'a> {
     fn untimed(&self) -> Option<Diagnostic> {
         self.document.timings.first()?;
         let actors = self.document.actors.iter().zip(&self.timings);
-        let mut untimed =
-            actors.filter(|(_, time)| time.is_none()).map(|(actor, _)| actor).peekable();
-        let span = untimed.peek()?.span;
-        let names = words::abridged(untimed.map(|actor| format!("`{}`", actor.name)), ", ");
-        let message = format!("no execution time is given for {names}, so 1 is used");
+        let untimed = actors.filter(|(_, time)| time.is_none()).map(|(actor, _)| actor);
+        let span = untimed.clone().next()?.span;
+        let names = untimed.map(|actor| format!("`{}`", self.source.text(actor.name)));
+        let message = format!(
+            "no execution time is given for {}, so 1 is used",
+            words::abridged(names, ", ")
+        );
         let help = "add `<actorProperties>` with a `<processor>` and its `<executionTime>`";
         Some(Diagnostic::warning("no-time", message).at(span, "").help(help))
     }
+}
+
+/// The names worth comparing with `typed`, few and short enough that the search stays quick.
+fn near<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+    names.take(5000).filter(|name| name.len().max(typed.len()) <= 64)
 }

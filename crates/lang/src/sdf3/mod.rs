@@ -1,9 +1,10 @@
 //! SDF3 XML, the format of Stuijk, Geilen and Basten's tools and of Kiter.
 //!
 //! [`xml`] yields tags, [`document`] collects what they declare, and [`link`] resolves the names
-//! into a graph. Until that last step all text is borrowed from the file.
+//! into a graph. Until that last step, a name or a number is only a place in the file.
 
 mod document;
+mod index;
 mod link;
 mod numbers;
 pub(crate) mod stand_ins;
@@ -20,10 +21,10 @@ type Read<T = ()> = Result<T, Diagnostic>;
 
 /// Builds the graph in `text`. It is `None` if any diagnostic is an error.
 pub(crate) fn read(text: &str, file: FileId) -> (Option<Graph>, Vec<Diagnostic>) {
-    let source = xml::Source { text, file };
+    let mut source = xml::Source::new(text, file);
     let admitted = limits::XML_BYTES.check(text.len() as u64, Span::NONE);
-    match admitted.and_then(|()| document::Document::read(source)) {
-        Ok(document) => link::link(&document, source),
+    match admitted.and_then(|()| document::Document::read(&mut source)) {
+        Ok(document) => link::link(&document, &source),
         Err(error) => (None, vec![error]),
     }
 }

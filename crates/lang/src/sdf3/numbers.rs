@@ -1,60 +1,93 @@
 //! Counts, times, and lists of them such as `0,0,18*32`.
 
-use std::num::IntErrorKind;
+use std::num::{IntErrorKind, ParseIntError};
 
 use tidemill_graph::{Diagnostic, Monomial, Rate};
 
 use super::Read;
-use super::xml::Source;
+use super::xml::{Source, Value};
 use crate::limits;
 
-/// Reads the numbers of one file, and keeps its lists from growing without bound.
-pub(super) struct Numbers<'a> {
-    source: Source<'a>,
-    phases: u64,
-}
+/// An attribute's value that holds numbers. A list adds its length to `listed`, the count for the
+/// whole file.
+#[derive(Clone, Copy)]
+pub(super) struct Numbers<'a>(pub &'a Source<'a>, pub Value);
 
 impl<'a> Numbers<'a> {
-    pub fn new(source: Source<'a>) -> Self {
-        Numbers { source, phases: 0 }
-    }
-
-    pub fn rate(&mut self, text: &str) -> Read<Rate> {
-        let rate = match text.parse::<u64>() {
+    pub fn rate(self, listed: &mut u64) -> Read<Rate> {
+        let rate = match self.text().parse::<u64>() {
             Ok(tokens) => tokens.into(),
             Err(_) => {
-                let phase =
-                    |numbers: &Self, item: &str| numbers.count(item, "a rate").map(Into::into);
-                let mut phases: Vec<Monomial> = self.list(text, phase)?;
-                if phases.len() == 1 { Rate::Fixed(phases.remove(0)) } else { Rate::Phases(phases) }
+                let phase = |item: &str| self.whole(item, "a rate").map(Monomial::from);
+                let mut list = self.list(listed, phase)?;
+                if list.len() == 1 { Rate::Fixed(list.remove(0)) } else { Rate::Phases(list) }
             }
         };
         if rate.phases().into_iter().flatten().all(|phase| phase.factor == 0) {
-            let error = self.fault("this rate never moves a token".into(), text);
+            let error = self.fault("this rate never moves a token".into(), self.text());
             return Err(error.help("make some phase 1 or more, or remove the channel"));
         }
         Ok(rate)
     }
 
-    pub fn times(&mut self, text: &str) -> Read<Vec<f64>> {
-        self.list(text, Self::time)
+    pub fn times(self, listed: &mut u64) -> Read<Vec<f64>> {
+        self.list(listed, |item| self.time(item))
     }
 
-    /// A whole number, for `what`.
-    pub fn count(&self, text: &str, what: &str) -> Read<u64> {
-        let text = text.trim_ascii();
-        // Programs that keep all numbers as reals write `2.0`.
-        let whole = text.parse().or_else(|fault| match text.split_once('.') {
-            Some((whole, zeros)) if zeros.bytes().all(|digit| digit == b'0') => whole.parse(),
-            _ => Err(fault),
-        });
-        whole.map_err(|fault: std::num::ParseIntError| match fault.kind() {
+    pub fn tokens(self) -> Read<u64> {
+        self.whole(self.text(), "`initialTokens`")
+    }
+
+    fn text(self) -> &'a str {
+        self.0.text(self.1)
+    }
+
+    fn list<T: Clone>(self, listed: &mut u64, read: impl Fn(&str) -> Read<T>) -> Read<Vec<T>> {
+        let (text, span) = (self.text(), self.0.span(self.1));
+        let entries = 1 + text.bytes().filter(|&byte| byte == b',').count();
+        limits::PHASES.add(listed, entries as u64, span)?;
+        let mut items = Vec::with_capacity(entries);
+        let (mut start, mut star) = (0, None);
+        for (at, byte) in text.bytes().chain([b',']).enumerate() {
+            if byte == b'*' {
+                star = star.or(Some(at));
+            } else if byte == b',' {
+                if let Some(star) = star.take() {
+                    let repeats = self.repeats(&text[start..star])?;
+                    limits::PHASES.add(listed, repeats - 1, span)?;
+                    items.resize(items.len() + repeats as usize, read(&text[star + 1..at])?);
+                } else {
+                    items.push(read(&text[start..at])?);
+                }
+                start = at + 1;
+            }
+        }
+        Ok(items)
+    }
+
+    fn repeats(self, text: &str) -> Read<u64> {
+        match self.whole(text, "a repeat count")? {
+            0 => Err(self.fault("a repeat count cannot be 0".into(), text)),
+            repeats => Ok(repeats),
+        }
+    }
+
+    #[inline]
+    fn whole(self, text: &str, what: &str) -> Read<u64> {
+        text.parse().or_else(|_| self.untidy_whole(text.trim_ascii(), what))
+    }
+
+    #[cold]
+    fn untidy_whole(self, text: &str, what: &str) -> Read<u64> {
+        // Programs that keep all numbers as reals write `2.0`. But `2.000` may be two thousand.
+        let digits = text.strip_suffix(".0").unwrap_or(text);
+        digits.parse().map_err(|fault: ParseIntError| match fault.kind() {
             IntErrorKind::PosOverflow => self.fault(format!("{what} must fit in 64 bits"), text),
             _ => self.not_a_number(what, "a whole number", text),
         })
     }
 
-    fn time(&self, text: &str) -> Read<f64> {
+    fn time(self, text: &str) -> Read<f64> {
         let text = text.trim_ascii();
         let time = text.parse().ok().filter(|time: &f64| time.is_finite() && *time >= 0.0);
         let time = time.ok_or_else(|| self.not_a_number("a time", "a number", text))?;
@@ -68,27 +101,7 @@ impl<'a> Numbers<'a> {
         Ok(time.abs())
     }
 
-    fn list<T: Clone>(
-        &mut self,
-        text: &str,
-        read: impl Fn(&Self, &str) -> Read<T>,
-    ) -> Read<Vec<T>> {
-        let mut items = Vec::with_capacity((text.len() / 2 + 1).min(1 << 10));
-        for item in text.split(|letter| letter == ',') {
-            let (repeats, value) = match item.bytes().position(|byte| byte == b'*') {
-                Some(star) => (self.count(&item[..star], "a repeat count")?, &item[star + 1..]),
-                None => (1, item),
-            };
-            if repeats == 0 {
-                return Err(self.fault("a repeat count cannot be 0".into(), item));
-            }
-            limits::PHASES.add(&mut self.phases, repeats, self.source.span(item))?;
-            items.resize(items.len() + repeats as usize, read(self, value)?);
-        }
-        Ok(items)
-    }
-
-    fn not_a_number(&self, what: &str, sort: &str, text: &str) -> Diagnostic {
+    fn not_a_number(self, what: &str, sort: &str, text: &str) -> Diagnostic {
         if text.parse().is_ok_and(|number: f64| number < 0.0) {
             return self.fault(format!("{what} cannot be negative"), text);
         }
@@ -99,8 +112,8 @@ impl<'a> Numbers<'a> {
         error.note("a number is written in plain digits, and a list of phases as in `1,0,18*32`")
     }
 
-    fn fault(&self, message: String, text: &str) -> Diagnostic {
-        Diagnostic::error("bad-value", message).at(self.source.span(text), "")
+    fn fault(self, message: String, text: &str) -> Diagnostic {
+        Diagnostic::error("bad-value", message).at(self.0.span_in(self.1, text), "")
     }
 }
 

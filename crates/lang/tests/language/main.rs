@@ -1,5 +1,6 @@
 //! The language, tested with graphs as text.
 
+mod conversion;
 mod corpus;
 mod elaboration;
 mod expressions;
@@ -8,6 +9,7 @@ mod imports;
 mod limits;
 mod mistakes;
 mod mutation;
+mod sdf3;
 mod settings;
 mod subgraphs;
 mod support;

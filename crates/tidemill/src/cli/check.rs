@@ -39,7 +39,10 @@ impl Input {
     /// Loads and wires the graph, and gives no verdict. All diagnostics are in the outcome.
     pub(crate) fn wire(&self, registry: &Registry) -> (Option<Wiring>, Outcome) {
         let loaded = tidemill::lang::load(&self.file, &self.settings);
-        let (wiring, found) = loaded.graph.map(|graph| wire(&graph, registry)).unwrap_or_default();
+        let (wiring, found) =
+            loaded.graph.as_ref().map(|graph| wire(graph, registry)).unwrap_or_default();
+        // The process ends with its command, sooner than a large graph can be freed.
+        std::mem::forget(loaded.graph);
         let diagnostics = [loaded.diagnostics, found].concat();
         (wiring, Outcome { sources: loaded.sources, diagnostics, ..Outcome::default() })
     }
