@@ -1,16 +1,16 @@
-//! Channels with constant rates, and the arithmetic of their phases.
+//! Channels and controls at given values of the parameters, and the arithmetic of their phases.
 
 use num_bigint::BigUint;
 use num_integer::Integer;
 use num_traits::ToPrimitive;
 use tidemill_graph::Rate;
 
-use crate::Channel;
+use crate::{Channel, Control, Decision, Iteration, Net, Term, Values};
 
-/// A channel whose rates are known numbers.
+/// A channel or a control, with numbers for its rates.
 #[derive(Debug)]
 pub(crate) struct Queue {
-    /// Its index in the net.
+    /// Its index in the net. Controls are numbered after the channels.
     pub channel: usize,
     pub from: usize,
     pub to: usize,
@@ -18,14 +18,56 @@ pub(crate) struct Queue {
     pub consume: Pattern,
     pub initial: u64,
     pub capacity: Option<u64>,
+    pub guard: Option<Decision>,
+    /// The values in one iteration, if it is a control.
+    pub frequency: Option<Term>,
+}
+
+/// The queues of a net that balances: its static channels that move tokens, then its controls.
+pub(crate) fn queues(
+    net: &Net,
+    iteration: &Iteration,
+    controls: &[Control],
+    values: &Values,
+) -> Vec<Queue> {
+    let channels = net.channels.iter().enumerate().filter_map(|(index, channel)| {
+        let Channel { from, to, initial, capacity, .. } = *channel;
+        let produce = Pattern::new(&channel.produce, values).filter(|rate| rate.sum() > 0)?;
+        let bare =
+            Queue::bare(index, (from, produce), (to, Pattern::new(&channel.consume, values)?));
+        let guard = net.guard(index).map(|guard| guard.decision().clone());
+        Some(Queue { initial, capacity, guard, ..bare })
+    });
+    let controls = controls.iter().zip(net.channels.len()..).map(|(control, index)| {
+        let Control { from, to, period, reads, .. } = control;
+        let end = |actor: &usize, every| (*actor, Pattern::pulse(every, values));
+        let frequency = Some(&iteration.firings(*from) / period);
+        Queue { frequency, ..Queue::bare(index, end(from, period), end(to, reads)) }
+    });
+    channels.chain(controls).collect()
 }
 
 impl Queue {
-    /// `None` if a rate is dynamic.
-    pub fn new(index: usize, channel: &Channel) -> Option<Self> {
-        let Channel { from, to, initial, capacity, .. } = *channel;
-        let (produce, consume) = (Pattern::new(&channel.produce)?, Pattern::new(&channel.consume)?);
-        Some(Queue { channel: index, from, to, produce, consume, initial, capacity })
+    /// A queue that is empty, unlimited and always on.
+    pub fn bare(
+        channel: usize,
+        (from, produce): (usize, Pattern),
+        (to, consume): (usize, Pattern),
+    ) -> Self {
+        let (initial, capacity, guard, frequency) = (0, None, None, None);
+        Queue { channel, from, to, produce, consume, initial, capacity, guard, frequency }
+    }
+
+    /// The same at other values.
+    pub fn at(&self, values: &Values) -> Queue {
+        let (produce, consume) = (self.produce.at(values), self.consume.at(values));
+        let (guard, frequency) = (self.guard.clone(), self.frequency.clone());
+        Queue { produce, consume, guard, frequency, ..*self }
+    }
+
+    /// The phases of its two rates.
+    pub fn size(&self) -> usize {
+        self.produce.len() + self.consume.len()
     }
 
     /// Tokens come and go in multiples of this.
@@ -50,26 +92,84 @@ impl Queue {
         };
         least.max(initial)
     }
+
+    /// A capacity that is enough for a plain queue on no cycle, at its `values` of the parameters
+    /// and at all smaller ones, where the grain is never finer than the rates' common term.
+    pub fn ample_capacity(&self, values: &Values) -> u128 {
+        let (gives, takes) = (&self.produce, &self.consume);
+        if gives.unit.is_one() && takes.unit.is_one() {
+            return self.least_capacity();
+        }
+        let common = gives.term().gcd(&takes.term()).at(values).to_u128().expect("within a rate");
+        let initial = u128::from(self.initial);
+        let spare = common.saturating_sub(initial).max(1);
+        (gives.sum() + takes.sum() - spare).max(initial)
+    }
 }
 
 /// The tokens that one end of a queue moves, phase after phase.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Pattern {
     /// The tokens moved before each phase, and then in a whole cycle.
     before: Vec<u128>,
+    /// The parameters that every phase is a multiple of.
+    unit: Term,
+    /// Their value.
+    scale: u128,
+    /// For a control, the firings of which only the first moves a value: in general, and here.
+    stride: Option<Box<(Term, BigUint)>>,
 }
 
 impl Pattern {
-    /// `None` if the rate is dynamic.
-    pub fn new(rate: &Rate) -> Option<Self> {
-        let phases = rate.phases()?;
+    /// `None` if the rate is dynamic, or a phase is past 64 bits.
+    pub fn new(rate: &Rate, values: &Values) -> Option<Self> {
+        let phases =
+            rate.phases().filter(|_| rate.params().all(|name| values.contains_key(name)))?;
+        let moving = phases.iter().find(|phase| phase.factor > 0);
+        let unit = moving.map_or_else(Term::one, |phase| Term::of(phase).symbolic_part());
+        let scale = unit.at(values).to_u64()?;
         let mut before = Vec::with_capacity(phases.len() + 1);
         before.push(0);
         for (index, phase) in phases.iter().enumerate() {
-            before.push(before[index] + u128::from(phase.as_constant()?));
+            before.push(before[index] + u128::from(phase.factor.checked_mul(scale)?));
         }
         before.resize(before.len().max(2), 0);
-        Some(Pattern { before })
+        Some(Pattern { before, unit, scale: scale.into(), stride: None })
+    }
+
+    /// So many `tokens` in every firing.
+    pub fn fixed(tokens: u64) -> Self {
+        Pattern { before: vec![0, tokens.into()], unit: Term::one(), scale: 1, stride: None }
+    }
+
+    /// One token in the first of `every` so many firings.
+    fn pulse(every: &Term, values: &Values) -> Self {
+        let stride = Box::new((every.clone(), every.at(values)));
+        Pattern { stride: Some(stride), ..Pattern::fixed(1) }
+    }
+
+    fn at(&self, values: &Values) -> Self {
+        if let Some(stride) = &self.stride {
+            return Pattern::pulse(&stride.0, values);
+        }
+        let scale = self.unit.at(values).to_u128().expect("no more than at the greatest values");
+        let before = self.before.iter().map(|moved| moved / self.scale * scale).collect();
+        Pattern { before, unit: self.unit.clone(), scale, stride: None }
+    }
+
+    /// The parameters that every phase is a multiple of.
+    pub fn unit(&self) -> &Term {
+        &self.unit
+    }
+
+    /// The value of [`unit`](Self::unit).
+    pub fn scale(&self) -> u128 {
+        self.scale
+    }
+
+    /// The tokens in one cycle, in general.
+    pub fn term(&self) -> Term {
+        &self.unit * &(self.sum() / self.scale).into()
     }
 
     /// The phases in one cycle.
@@ -93,6 +193,9 @@ impl Pattern {
 
     /// The tokens moved by the first `firings`.
     pub fn tokens(&self, firings: &BigUint) -> BigUint {
+        if let Some(stride) = &self.stride {
+            return firings.div_ceil(&stride.1);
+        }
         if self.len() == 1 {
             return firings * self.sum();
         }
@@ -102,6 +205,9 @@ impl Pattern {
 
     /// The most firings that move no more than `tokens`. The sum must not be zero.
     pub fn firings(&self, tokens: BigUint) -> BigUint {
+        if let Some(stride) = &self.stride {
+            return tokens * &stride.1;
+        }
         if self.len() == 1 {
             return tokens / self.sum();
         }

@@ -7,9 +7,8 @@
 use num_bigint::BigUint;
 use tidemill_graph::Digraph;
 
-use crate::balance::Iteration;
-use crate::count::gcd;
 use crate::queue::{Pattern, Queue};
+use crate::{Decision, Iteration, Term, Values};
 
 /// What an actor can lack on a channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -27,17 +26,20 @@ pub(crate) struct Wait<'a> {
     pub want: Want,
     /// How much there is before anything fires.
     pub initial: BigUint,
+    /// When it is on: what is left of its queue's guard, once some flags have values.
+    pub condition: Decision,
 }
 
 impl<'a> Wait<'a> {
     /// The wait for the tokens of `queue`.
     pub fn tokens(queue: &'a Queue) -> Self {
-        Wait { queue, want: Want::Tokens, initial: queue.initial.into() }
+        let condition = queue.guard.clone().unwrap_or(Decision::Always(true));
+        Wait { queue, want: Want::Tokens, initial: queue.initial.into(), condition }
     }
 
     /// The wait for room on `queue`, were this its capacity.
-    pub fn room(queue: &'a Queue, capacity: u128) -> Self {
-        Wait { queue, want: Want::Room, initial: (capacity - u128::from(queue.initial)).into() }
+    pub fn room(queue: &'a Queue, capacity: BigUint) -> Self {
+        Wait { want: Want::Room, initial: capacity - queue.initial, ..Wait::tokens(queue) }
     }
 
     /// The waits that `queue` has as it is written.
@@ -61,22 +63,77 @@ impl<'a> Wait<'a> {
     }
 }
 
-/// Some waits, with their actors numbered afresh.
+/// The values of the parameters that a proof is to cover.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    pub iteration: &'a Iteration,
+    /// The values that the queues have.
+    pub values: &'a Values,
+    /// Whether those are the only ones. If not, they are the greatest.
+    pub is_exact: bool,
+}
+
+impl Scope<'_> {
+    /// The values that `flag` takes in one iteration of the net.
+    pub fn frequency(&self, flag: usize) -> Term {
+        self.narrowed(&self.iteration.frequencies[flag])
+    }
+
+    fn narrowed(&self, term: &Term) -> Term {
+        if self.is_exact { term.at(self.values).into() } else { term.clone() }
+    }
+}
+
+/// Some waits, with their actors numbered afresh and an iteration of their own.
+///
+/// That iteration is the least which holds whole periods of each control, or lies within one
+/// period. The first such iteration waits for every value that any later one does.
 pub(crate) struct Part<'a> {
     pub waits: Vec<Wait<'a>>,
     /// An arc for each wait.
     pub digraph: Digraph,
-    /// Each actor's firings in the least iteration of this part alone.
+    /// Each actor's index in the net.
+    pub actors: Vec<usize>,
+    /// How often in an iteration of the net all its channels are back where they started.
+    pub rounds: Term,
+    /// Each actor's cycles of phases in one iteration of this part.
+    pub counts: Vec<Term>,
+    /// Each actor's firings in that iteration, at the scope's values.
     pub firings: Vec<BigUint>,
 }
 
 impl<'a> Part<'a> {
-    pub fn new(waits: Vec<Wait<'a>>, iteration: &Iteration) -> Self {
+    pub fn new(waits: Vec<Wait<'a>>, scope: Scope<'_>) -> Self {
+        Part::aligned(waits, scope, &[])
+    }
+
+    /// The part whose iteration also fits the periods of `flags`.
+    pub fn aligned(waits: Vec<Wait<'a>>, scope: Scope<'_>, flags: &[usize]) -> Self {
+        let Iteration { cycles, phases, .. } = scope.iteration;
         let (actors, arcs) = renumber(waits.iter().map(Wait::ends));
-        let cycles = |actor: &usize| iteration.cycles[*actor].factor();
-        let common = actors.iter().fold(BigUint::ZERO, |common, actor| gcd(cycles(actor), &common));
-        let firings = actors.iter().map(|a| cycles(a) / &common * &iteration.phases[*a]).collect();
-        Part { waits, digraph: Digraph::new(actors.len(), arcs), firings }
+        let cycles: Vec<Term> = actors.iter().map(|&a| scope.narrowed(&cycles[a])).collect();
+        let rounds = cycles.iter().fold(0u8.into(), |common, cycles| cycles.gcd(&common));
+
+        let controls = waits.iter().filter_map(|wait| wait.queue.frequency.as_ref());
+        let controls = controls.map(|frequency| scope.narrowed(frequency));
+        let frequencies: Vec<Term> =
+            controls.chain(flags.iter().map(|&f| scope.frequency(f))).collect();
+        let mut iterations = rounds.clone();
+        while let Some(misfit) =
+            frequencies.iter().find(|f| !f.divides(&iterations) && !iterations.divides(f))
+        {
+            iterations = iterations.gcd(misfit);
+        }
+
+        let counts: Vec<Term> = cycles.iter().map(|cycles| cycles / &iterations).collect();
+        let firings =
+            counts.iter().zip(&actors).map(|(n, &a)| n.at(scope.values) * &phases[a]).collect();
+        Part { waits, digraph: Digraph::new(actors.len(), arcs), actors, rounds, counts, firings }
+    }
+
+    /// Whether its counts are the same for all values of the parameters.
+    pub fn is_uniform(&self) -> bool {
+        self.counts.iter().all(|count| count.as_constant().is_some())
     }
 
     /// How much passes over a wait in one iteration of this part.
@@ -85,8 +142,9 @@ impl<'a> Part<'a> {
     }
 }
 
-/// The waits that lie on cycles, in groups that no simple cycle leaves.
+/// The waits that may be on and lie on cycles, in groups that no simple cycle leaves.
 pub(crate) fn knots(mut waits: Vec<Wait<'_>>) -> Vec<Vec<Wait<'_>>> {
+    waits.retain(|wait| wait.condition != Decision::Always(false));
     let (actors, arcs) = renumber(waits.iter().map(Wait::ends));
     let digraph = Digraph::new(actors.len(), arcs);
     let (component, mut arcs) = (digraph.components().of, digraph.arcs().iter());

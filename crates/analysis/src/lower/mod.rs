@@ -7,7 +7,8 @@ use tidemill_expr::Name;
 use tidemill_graph::{Diagnostic, Edge, Node, NodeKind, Role, Wiring};
 
 use crate::net::Actor;
-use crate::{Control, Iteration, Net, balance, periods};
+use crate::proof::explain;
+use crate::{Analysis, Control, Iteration, Net};
 
 /// A wired graph in the terms of BPDF: its firing nodes, and the hidden gates and rejoins that
 /// guards on library actors stand for.
@@ -59,12 +60,13 @@ impl<'a> Lowered<'a> {
     /// Its iteration and the waits for values, if the rates balance and the periods are safe.
     /// Liveness is not checked.
     pub fn solve(&self) -> Result<(Iteration, Vec<Control>), Vec<Diagnostic>> {
-        let explain = |fault| vec![crate::proof::explain(self, None, &[], fault)];
-        let iteration = balance::solve(&self.net).map_err(explain)?;
-        let explain = |fault| vec![crate::proof::explain(self, Some(&iteration), &[], fault)];
-        let controls = periods::controls(&self.net, &iteration).map_err(explain)?;
-        self.check_setters(&iteration, &controls).map_err(|error| vec![error])?;
-        Ok((iteration, controls))
+        let analysis = Analysis::of_rates(&self.net);
+        if let Some(error) =
+            explain(self, &analysis).or_else(|| self.check_setters(&analysis).err())
+        {
+            return Err(vec![error]);
+        }
+        Ok(analysis.iteration.zip(analysis.controls).expect("there is no fault"))
     }
 
     /// The name of a channel's link, or for a hidden stretch those of its own ends.

@@ -7,7 +7,7 @@ use tidemill_graph::{ArgumentValue, Diagnostic, Digraph, Endpoint, NodeKind, Rol
 
 use super::Lowered;
 use crate::net::Param;
-use crate::{Control, Flag, Iteration, Term};
+use crate::{Analysis, Flag, Term};
 
 impl Lowered<'_> {
     pub(super) fn add_setters(&mut self) -> Result<(), Diagnostic> {
@@ -99,11 +99,10 @@ impl Lowered<'_> {
     }
 
     /// Checks that whoever sets a parameter fires once, and reads nothing that depends on it.
-    pub(crate) fn check_setters(
-        &self,
-        iteration: &Iteration,
-        controls: &[Control],
-    ) -> Result<(), Diagnostic> {
+    pub(crate) fn check_setters(&self, analysis: &Analysis) -> Result<(), Diagnostic> {
+        let (Some(iteration), Some(controls)) = (&analysis.iteration, &analysis.controls) else {
+            return Ok(());
+        };
         let net = &self.net;
         let mut upstream = None;
         for (name, param) in &net.params {

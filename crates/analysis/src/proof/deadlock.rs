@@ -1,45 +1,54 @@
 //! The diagnostic for a deadlock.
 
 use num_traits::Zero;
-use tidemill_graph::words::counted;
+use tidemill_graph::words::{abridged, counted, listed};
 use tidemill_graph::{Diagnostic, Initial};
 
 use super::places::label;
-use crate::{Cure, Lowered, Stuck, Want};
+use crate::{Control, Cure, Lowered, Stuck, Want, Witness};
 
 pub(super) fn explain(
     lowered: &Lowered<'_>,
+    controls: &[Control],
     mut cycle: Vec<Stuck>,
-    cure: Option<Cure>,
+    cure: Option<&Cure>,
+    witness: &Witness,
 ) -> Diagnostic {
+    let control = |stuck: &Stuck| controls.get(stuck.channel.checked_sub(lowered.links.len())?);
+    let hop = |stuck: &Stuck| match control(stuck) {
+        Some(control) => lowered.control_hop(&control.name, control.from, control.to),
+        None => lowered.channel_hop(stuck.channel),
+    };
     // Of a channel that is on the cycle twice, the wait for room comes first.
     let cured = cycle.iter().enumerate();
-    let cured =
-        cured.filter(|(_, stuck)| cure.as_ref().is_some_and(|c| c.channel == stuck.channel));
+    let cured = cured.filter(|(_, stuck)| cure.is_some_and(|c| c.channel == stuck.channel));
     let first = cured.min_by_key(|(_, stuck)| stuck.want).map_or(0, |(place, _)| place);
     cycle.rotate_left(first);
 
-    let (message, help) = match &cure {
+    let (message, help) = match cure {
         Some(cure) => prescribe(lowered, cure),
+        None if cycle.iter().all(|stuck| control(stuck).is_some()) => (
+            "the actors of this loop wait for each other's values".to_owned(),
+            "let a node that does not depend on the others set one of them".to_owned(),
+        ),
         None => (
             "the actors of this loop wait for each other".to_owned(),
             "put initial tokens on an edge that lacks them, or raise a capacity".to_owned(),
         ),
     };
-    let lacks =
-        cycle.iter().map(|stuck| (lowered.channel_hop(stuck.channel), lack(lowered, stuck)));
+    let lacks = cycle.iter().map(|stuck| (hop(stuck), lack(lowered, stuck, control(stuck))));
     let mut error = label(Diagnostic::error("deadlock", message).help(help), lacks);
-    let walk = lowered.walk(
-        cycle.iter().map(|stuck| (lowered.channel_hop(stuck.channel), stuck.want == Want::Tokens)),
-    );
+    let walk = lowered.walk(cycle.iter().map(|stuck| (hop(stuck), stuck.want == Want::Tokens)));
     error = error.note(format!("in {walk}, each actor waits for the one before it"));
+    error.notes.extend(settings(witness));
     if cure.is_some_and(|cure| !cure.is_complete) {
         error = error.note("the cure below frees this loop, but the graph may need more");
     }
-    lowered.trace(&lowered.channel_hop(cycle[0].channel), error)
+    lowered.trace(&hop(&cycle[0]), error)
 }
 
-fn lack(lowered: &Lowered<'_>, Stuck { actor, fired, want, has, needs, .. }: &Stuck) -> String {
+fn lack(lowered: &Lowered<'_>, stuck: &Stuck, control: Option<&Control>) -> String {
+    let Stuck { actor, fired, want, has, needs, .. } = stuck;
     let (name, needs) = (lowered.net.name(*actor), counted(needs, "token"));
     let when = if fired.is_zero() {
         String::new()
@@ -47,10 +56,24 @@ fn lack(lowered: &Lowered<'_>, Stuck { actor, fired, want, has, needs, .. }: &St
         format!("after {}, ", counted(fired, "firing"))
     };
     let has = if has.is_zero() { "none".to_owned() } else { has.to_string() };
-    match want {
-        Want::Tokens => format!("{when}`{name}` waits for {needs} and has {has}"),
-        Want::Room => format!("{when}`{name}` waits to give {needs} and has room for {has}"),
+    match (control, want) {
+        (Some(control), _) => format!("{when}`{name}` waits for a value of `{}`", control.name),
+        (_, Want::Tokens) => format!("{when}`{name}` waits for {needs} and has {has}"),
+        (_, Want::Room) => format!("{when}`{name}` waits to give {needs} and has room for {has}"),
     }
+}
+
+/// When the deadlock happens, unless it always does.
+fn settings(Witness { params, flags }: &Witness) -> Option<String> {
+    let params = params.iter().map(|(name, value)| format!("`{name}` is {value}"));
+    let flags = flags.iter().map(|(name, values)| match &values[..] {
+        [first, rest @ ..] if rest.iter().all(|on| on == first) => {
+            format!("`{name}` stays {first}")
+        }
+        _ => format!("`{name}` is in turn {}", abridged(values, ", ")),
+    });
+    let settings = listed(params.chain(flags), "and");
+    (!settings.is_empty()).then(|| format!("this happens when {settings}"))
 }
 
 /// What is lacking, and what to write.

@@ -93,7 +93,7 @@ fn a_long_ring_is_proved_or_cured() {
     ring.channels.push(channel(LONG - 1, 0, 1, 1, 1));
     assert_eq!(ring.analyse().bounds, numbers(&vec![1; LONG]));
     let fault = ring.with(LONG - 1, 0, None).analyse().fault;
-    let Some(Fault::Deadlock { cycle, cure: Some(cure) }) = fault else { panic!() };
+    let Some(Fault::Deadlock { cycle, cure: Some(cure), .. }) = fault else { panic!() };
     assert_eq!((cycle.len(), cure.channel, cure.tokens), (LONG, LONG - 1, Some(1u8.into())));
 }
 

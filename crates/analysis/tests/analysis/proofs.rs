@@ -1,20 +1,20 @@
 //! Graphs as text, and what `check` says of them.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
-use tidemill_analysis::check;
+use tidemill_analysis::{Method, Reason, Verdict, Watch, check, check_watched};
 
 use crate::catalog::wired;
 
-fn json(text: &str) -> Value {
+pub fn json(text: &str) -> Value {
     let (wiring, _) = wired(text);
     check(&wiring).to_json(&wiring).into()
 }
 
 /// All that a person is shown for each graph.
-fn shown(texts: &[&str]) -> String {
+pub fn shown(texts: &[&str]) -> String {
     let show = |text: &&str| {
         let (wiring, sources) = wired(text);
         let proof = check(&wiring);
@@ -24,20 +24,77 @@ fn shown(texts: &[&str]) -> String {
     Vec::from_iter(texts.iter().map(show)).join("\n\n========\n\n")
 }
 
+fn models() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/models")
+}
+
+fn model(name: &str) -> String {
+    fs::read_to_string(models().join(name)).unwrap()
+}
+
 #[test]
-fn cases_have_their_known_answers() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/analysis/cases");
-    let read = |name: &str| fs::read_to_string(folder.join(name)).unwrap();
-    let cases: Map<String, Value> = serde_json::from_str(&read("expected.json")).unwrap();
-    assert_eq!(cases.len() + 1, folder.read_dir().unwrap().count());
+fn models_have_their_known_answers() {
+    let cases: Map<String, Value> = serde_json::from_str(&model("expected.json")).unwrap();
+    let files = models().read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let graphs = files.filter(|path| path.extension().is_some_and(|found| found == "flow"));
+    assert_eq!(cases.len(), graphs.count());
     for (name, expected) in &cases {
-        let found = json(&read(name));
-        for (key, value) in expected.as_object().unwrap() {
+        let found = json(&model(name));
+        for (key, value) in expected["check"].as_object().unwrap() {
             assert_eq!(&found[key], value, "{key} of {name}");
         }
     }
     // The known least memory of this converter.
-    assert!(shown(&[&read("cd2dat.flow")]).contains("buffers: 32 tokens"));
+    assert!(shown(&[&model("cd2dat.flow")]).contains("buffers: 32 tokens"));
+}
+
+#[test]
+fn wide_ranges_take_no_more_work() {
+    let loops = ["false", "false-two-speeds", "half-iteration", "one-token"];
+    let loops = loops.map(|name| model(&format!("cycle-{name}.flow")));
+    let nested = "param p: 1..=8 = 1\nparam q: 1..=6 = 1\nactor A, B, C, D, E\nflag b = B
+        A -[2*p:1]-> B -[q:1]-> C\nB -[q:1]-> D\nC -> D when b\nD -> C when !b
+        D -[1:q]-> B tokens 1000000\nB -[1:3*p]-> E\nE -[3:2]-> A tokens 4";
+    for text in loops.iter().chain(&[model("vc1.flow"), nested.to_owned()]) {
+        let widen = |line: &str| match line.split_once("1..=") {
+            Some((start, _)) => format!("{start}1..=1000000 = 2"),
+            None => line.to_owned(),
+        };
+        let proof = check(&wired(&Vec::from_iter(text.lines().map(widen)).join("\n")).0);
+        assert_eq!(proof.live, Some(Verdict::Proved), "{text}");
+        assert!(!proof.methods.contains_key(&Method::Values), "{text}");
+        assert!(proof.methods.values().sum::<u64>() < 20, "{text}");
+    }
+}
+
+#[test]
+fn a_deadlock_at_the_top_of_a_wide_range_is_found_and_cured() {
+    let text = "param p: 1..=1000000 = 2\nactor A, B\nA -[p:1]-> B\nB -[1:p]-> A tokens 999999";
+    assert_eq!(json(text)["witness"]["params"]["p"], 1_000_000);
+    assert!(shown(&[text]).contains("write `tokens 1000000` on `B->A`"));
+}
+
+#[test]
+fn a_false_cycle_in_a_long_iteration_is_searched_in_linear_work() {
+    let text = "actor A, M, B, C\nflag b = M\nA -[5000:1]-> M -> B\nC -[1:5000]-> A tokens 5000
+        B -> C when b\nC -> B when !b\nM -> C\nB -[1:5000]-> A tokens 4999\n";
+    assert_eq!(json(text)["live"], "deadlock");
+    let text = "actor A, Z, M, B, C\nflag b = M\nA -[2500:1]-> M -> B -[1:5000]-> Z
+        Z -[2:1]-> A tokens 2\nC -[1:2500]-> A tokens 2500\nM -> C
+        B -> C when b\nC -> B when !b\nC -> M tokens 1\nA -[1:2]-> Z";
+    let proof = check(&wired(text).0);
+    assert_eq!(proof.live, Some(Verdict::Proved));
+}
+
+#[test]
+fn a_check_reports_and_can_be_interrupted() {
+    let text = "actor A, B\nA -[1000000007:1000000009]-> B
+        B -[1000000009:1000000007]-> A tokens 2000000014";
+    let (wiring, _) = wired(text);
+    let proof = check_watched(&wiring, &Watch::new(|status| !status.contains("deadlock: 0%")));
+    assert_eq!(proof.live, Some(Verdict::Unknown(Reason::Interrupted)));
+    assert_eq!(proof.to_json(&wiring)["reason"], "interrupted");
+    assert_eq!(proof.diagnostics[0].notes, ["the check was interrupted"]);
 }
 
 #[test]
@@ -47,9 +104,10 @@ fn json_covers_the_streams_alone() {
         "repetitions": {"noise": "3", "decimate": "1", "collect": "1"},
         "witness": null,
         "buffers": [
-            {"edge": "noise->decimate", "tokens": "3", "bytes": "12"},
-            {"edge": "decimate->collect", "tokens": "1", "bytes": "4"},
+            {"edge": "noise->decimate", "tokens": "3", "bytes": "12", "formula": null},
+            {"edge": "decimate->collect", "tokens": "1", "bytes": "4", "formula": null},
         ],
+        "waiting": [], "bytes": "16",
     });
     assert_eq!(json("noise() -> decimate(3) -> collect() -> print()"), expected);
 }
@@ -70,25 +128,27 @@ fn an_iteration_holds_whole_cycles_of_times() {
 }
 
 #[test]
-fn flags_and_parametric_rates_get_no_verdict() {
-    for text in [
-        "actor A, B\nflag b = A\nA -> B when b",
-        "actor A, B\nparam p: 1..=8 = 1\nA -[p:1]-> B",
-        "actor A\nparam p: 1..=8 from A",
-        "param p: 1..=8 = 1\nnoise() -> decimate(p) -> print()",
-    ] {
-        let codes = check(&wired(text).0).diagnostics.into_iter().map(|error| error.code);
-        assert_eq!(Vec::from_iter(codes), ["unsupported"]);
-        assert!(json(text).as_object().unwrap().values().all(Value::is_null));
-    }
-    let elsewhere = "param p: 1..=8 = 1\nread(\"a\") -> image.blur(p) -> print()";
-    assert_eq!(json(elsewhere)["live"], "proved");
+fn a_flag_alone_joins_one_period_to_a_local_iteration() {
+    let text = "param p: 1..=4 = 2\nactor M, A, B, C\nflag b = M every 3
+        A -[p:2]-> B when b\nB -[1:5]-> C";
+    assert_eq!(json(text)["repetitions"], json!({"M": "15", "A": "10", "B": "5*p", "C": "p"}));
+}
+
+#[test]
+fn unsafe_periods() {
+    insta::assert_snapshot!(shown(&[
+        &model("bpdf-unsafe-period.flow"),
+        "actor A, B\nflag b = A\nA -[[2, 0]:1]-> B when b",
+        "param p: 1..=4 = 2\nactor A, B\nflag b = A every 2\nA -[1:3*p]-> B when b",
+    ]));
 }
 
 #[test]
 fn imbalances() {
     insta::assert_snapshot!(shown(&[
-        include_str!("cases/sdf-inconsistent.flow"),
+        &model("sdf-inconsistent.flow"),
+        &model("bpdf-inconsistent.flow"),
+        &model("flag-only-inconsistent.flow"),
         "actor A, B\nA -[[1, 2]:2]-> B\nB -> A tokens 4",
         "actor A\nA -[2:1]-> A tokens 4",
         "s = noise()\nm = map(x + y)\ns -> decimate(4) -> m.x\ns -> m.y\nm -> print()",
@@ -99,8 +159,12 @@ fn imbalances() {
 #[test]
 fn deadlocks() {
     insta::assert_snapshot!(shown(&[
-        include_str!("cases/sdf-starved.flow"),
-        include_str!("cases/saturated-but-full.flow"),
+        &model("sdf-starved.flow"),
+        &model("saturated-but-full.flow"),
+        &model("deadlock-at-one-value.flow"),
+        &model("deadlock-through-flag.flow"),
+        &model("false-cycle-batching-actor.flow"),
+        &model("flag-only-cycle.flow"),
         "actor A, B\nA -[2:3]-> B capacity 3",
         "actor A, B\nA -[2:3]-> B\nB -[3:2]-> A tokens 1 capacity 3\nA -> A",
         "actor A, B\nA -[1:3]-> B\nB -[3:1]-> A tokens 1 capacity 3",
@@ -115,6 +179,8 @@ fn reports() {
         "design() -> print()",
         "actor A, B\nA -[*:4]-> B",
         "for i in 0..20 { n[i] = decimate(2) }\nfor i in 1..20 { n[i - 1] -> n[i] }\nnoise() -> n[0]\nn[19] -> print()",
-        "actor A, B\nparam p: 1..=8 = 1\nA -[p:1]-> B",
+        "actor A, B\nparam p: 1..=8 = 1\nA -[p:4]-> B",
+        &model("bpdf-basic.flow"),
+        &model("vc1.flow"),
     ]));
 }

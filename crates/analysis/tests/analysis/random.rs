@@ -28,7 +28,7 @@ fn agree(seed: u64, most_phases: usize) {
         assert_eq!(counts, toy.repetitions(u64::MAX), "{toy:?}");
         let verdict = if toy.is_live() { Verdict::Proved } else { Verdict::Deadlock };
         assert_eq!(analysis.verdict, Some(verdict), "{toy:?}");
-        if let Some(Fault::Deadlock { cycle, cure }) = &analysis.fault {
+        if let Some(Fault::Deadlock { cycle, cure, .. }) = &analysis.fault {
             assert_stuck(&toy, cycle);
             let cure = cure.as_ref().unwrap_or_else(|| panic!("no cure for {toy:?}"));
             assert_cures(&toy, cycle, cure);

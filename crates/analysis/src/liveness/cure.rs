@@ -1,22 +1,22 @@
 //! The least change to one channel that ends a deadlock.
 //!
 //! More tokens or more room never stop an actor, so the least amount is found by bisection, and
-//! each probe is a fresh proof.
+//! each probe is a fresh proof, for all values of the parameters and the flags.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use num_bigint::BigUint;
 
-use crate::balance::Iteration;
-use crate::count::{Budget, Exhausted};
-use crate::liveness::{Stuck, find_deadlock};
-use crate::wait::{Wait, Want};
+use super::{Prover, Stuck};
+use crate::count::{Exhausted, Meter};
+use crate::wait::{Scope, Wait, Want};
+use crate::{Net, Watch};
 
 /// Channels of the cycle that are tried.
 const MOST_CANDIDATES: usize = 8;
 /// Steps for curing the whole net, and as many again for its cycle alone.
-const STEPS: u64 = 6_000_000;
+const STEPS: u64 = 12_000_000;
 
 /// What to write on one channel. No smaller number there would do.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,13 +32,21 @@ pub struct Cure {
 }
 
 /// A cure for `cycle`, among `waits` that are in the order of their channels.
-pub(crate) fn find(waits: &[Wait<'_>], cycle: &[Stuck], iteration: &Iteration) -> Option<Cure> {
+pub(crate) fn find(
+    net: &Net,
+    waits: &[Wait<'_>],
+    cycle: &[Stuck],
+    scope: Scope<'_>,
+    watch: &Watch,
+) -> Option<Cure> {
     let queue = |stuck: &Stuck| {
         waits[waits.partition_point(|wait| wait.queue.channel < stuck.channel)].queue
     };
     // Room changes no result, so it is the best cure. After it come the channels that have
     // tokens already, and then the last written, which is the one that closes the loop.
-    let mut candidates: Vec<&Stuck> = cycle.iter().collect();
+    let is_written =
+        |stuck: &&Stuck| stuck.channel < net.channels.len() && !net.hidden.contains(&stuck.channel);
+    let mut candidates: Vec<&Stuck> = cycle.iter().filter(is_written).collect();
     candidates.sort_by_cached_key(|stuck| {
         let is_bare = stuck.want == Want::Tokens && queue(stuck).initial == 0;
         (stuck.want, is_bare, &stuck.needs - &stuck.has, Reverse(stuck.channel))
@@ -47,7 +55,8 @@ pub(crate) fn find(waits: &[Wait<'_>], cycle: &[Stuck], iteration: &Iteration) -
 
     let on_cycle: HashSet<_> = cycle.iter().map(|stuck| (stuck.channel, stuck.want)).collect();
     [true, false].into_iter().find_map(|is_complete| {
-        let mut search = Search { iteration, budget: Budget(STEPS) };
+        let prover = Prover::new(net, Meter::new(STEPS, watch, "seeking a cure"));
+        let mut search = Search { scope, prover };
         let counts =
             |wait: &&Wait<'_>| is_complete || on_cycle.contains(&(wait.queue.channel, wait.want));
         let attempts = candidates.iter().map_while(|stuck| {
@@ -60,8 +69,8 @@ pub(crate) fn find(waits: &[Wait<'_>], cycle: &[Stuck], iteration: &Iteration) -
 }
 
 struct Search<'a> {
-    iteration: &'a Iteration,
-    budget: Budget,
+    scope: Scope<'a>,
+    prover: Prover<'a>,
 }
 
 impl<'a> Search<'a> {
@@ -105,18 +114,18 @@ impl<'a> Search<'a> {
         others: &[Wait<'a>],
         wait: &Wait<'a>,
     ) -> Result<Option<BigUint>, Exhausted> {
-        let Search { iteration, budget } = self;
+        let Search { scope, prover } = self;
         let mut is_live = |initial: &BigUint| {
-            budget.spend(4 * (others.len() + 1))?;
-            let changed = Wait { initial: initial.clone(), ..*wait };
+            let changed = Wait { initial: initial.clone(), ..wait.clone() };
             let waits = others.iter().cloned().chain([changed]).collect();
-            Ok(find_deadlock(waits, iteration, budget)?.is_none())
+            Ok(prover.prove(waits, *scope)?.is_none())
         };
         let mut failing = wait.initial.clone();
         if is_live(&failing)? {
             return Ok(Some(failing));
         }
-        let mut enough = wait.patterns().0.tokens(iteration.firings(wait.ends().0).factor());
+        let firings = scope.iteration.firings(wait.ends().0).at(scope.values);
+        let mut enough = wait.patterns().0.tokens(&firings);
         if enough <= failing || !is_live(&enough)? {
             return Ok(None);
         }
