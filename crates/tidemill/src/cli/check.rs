@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::Value as Json;
-use tidemill::analysis::Proof;
+use tidemill::analysis::{Proof, check_watched};
 use tidemill::engine::{Checked, Registry};
 use tidemill::expr::Type;
 use tidemill::graph::{
@@ -11,6 +11,7 @@ use tidemill::graph::{
 };
 
 use crate::outcome::Outcome;
+use crate::watch;
 
 #[derive(clap::Args)]
 pub(crate) struct Input {
@@ -51,8 +52,13 @@ impl Input {
     pub(crate) fn prove(&self) -> (Option<(Wiring, Proof)>, Outcome) {
         let (wiring, mut outcome) = self.wire(&tidemill::registry());
         let Some(wiring) = wiring else { return (None, outcome) };
-        let proof = tidemill::analysis::check(&wiring);
+        let watch = watch::terminal(None);
+        let proof = check_watched(&wiring, &watch);
         outcome.diagnostics.extend(proof.diagnostics.iter().cloned());
+        if watch.is_stopped() {
+            // A script must not take a check that was cut short for one that passed.
+            outcome.diagnostics.push(Diagnostic::error("interrupted", "the check was stopped"));
+        }
         (Some((wiring, proof)), outcome)
     }
 }

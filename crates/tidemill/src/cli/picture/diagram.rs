@@ -1,11 +1,9 @@
 //! What a drawing shows of a graph and its proof.
 
-use std::collections::HashSet;
-
 use tidemill::analysis::Proof;
 use tidemill::draw::{Arrow, Block, Colour, Diagram, Label};
 use tidemill::graph::words::counted;
-use tidemill::graph::{Bound, Link, Monomial, NodeId, NodeKind, Rate, Role, Wiring};
+use tidemill::graph::{Bound, Diagnostic, Link, Monomial, NodeId, NodeKind, Rate, Role, Wiring};
 
 pub(super) fn diagram(title: String, wiring: &Wiring, proof: &Proof) -> Diagram {
     let mut blocks: Vec<Block> =
@@ -17,11 +15,11 @@ pub(super) fn diagram(title: String, wiring: &Wiring, proof: &Proof) -> Diagram 
             blocks[node].details.push(Label(text, Colour::GREEN));
         }
     }
-    for link in faulty_links(wiring, proof) {
-        let arrow = &mut arrows[link];
-        (arrow.marked, blocks[arrow.from].marked, blocks[arrow.to].marked) = (true, true, true);
+    let mut diagram = Diagram { title, blocks, arrows, caption: caption(wiring, proof) };
+    if proof.diagnostics.iter().any(Diagnostic::is_error) {
+        super::fault::mark(&mut diagram, wiring);
     }
-    Diagram { title, blocks, arrows, caption: caption(wiring, proof) }
+    diagram
 }
 
 fn block(wiring: &Wiring, proof: &Proof, index: usize) -> Block {
@@ -42,7 +40,7 @@ fn block(wiring: &Wiring, proof: &Proof, index: usize) -> Block {
         }
     };
     // Most library nodes fire once, which is not worth a line.
-    let count = proof.repetitions[index].as_ref().map(product);
+    let count = proof.counts[index].as_ref().map(product);
     let count = count.filter(|count| wired.is_abstract() || count != "1");
     details.extend(count.map(|count| Label(format!("×{count}"), Colour::BLUE)));
     Block { name: name.to_owned(), details, square: wired.role == Role::Value, marked: false, hint }
@@ -112,13 +110,6 @@ fn settings(wiring: &Wiring) -> impl Iterator<Item = (NodeId, String)> {
         params
             .filter_map(|param| Some((param.from.as_ref()?.node, format!("sets {}", param.name)))),
     )
-}
-
-fn faulty_links(wiring: &Wiring, proof: &Proof) -> Vec<usize> {
-    let errors = proof.diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-    let blamed: HashSet<_> =
-        errors.flat_map(|error| &error.labels).map(|label| label.span).collect();
-    (0..wiring.links.len()).filter(|&link| blamed.contains(&wiring.links[link].edge.span)).collect()
 }
 
 fn caption(wiring: &Wiring, proof: &Proof) -> Vec<Label> {

@@ -3,6 +3,7 @@
 mod convert;
 mod diagram;
 mod draw;
+mod fault;
 
 use std::path::Path;
 
