@@ -22,7 +22,7 @@ impl Diagram {
             )?;
             writeln!(
                 f,
-                "  edge [fontname=Helvetica, fontsize={}, arrowsize=0.7];",
+                "  edge [fontname=Helvetica, fontsize={}, arrowsize=0.7, labeldistance=1.6];",
                 SMALL_FONT.size
             )?;
             self.blocks.iter().enumerate().try_for_each(|(index, block)| node(f, index, block))?;

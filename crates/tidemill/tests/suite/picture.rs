@@ -22,7 +22,7 @@ fn marked(graph: &str) -> Vec<String> {
 
 #[test]
 fn the_drawing_in_the_docs_is_current() {
-    let graph = root().join("crates/lang/tests/graphs/vc1.flow");
+    let graph = root().join("examples/models/vc1.flow");
     let drawn = Folder::new().tidemill(&["draw", graph.to_str().unwrap()]).succeeded().out;
     let kept = fs::read_to_string(root().join("docs/vc1.svg")).unwrap();
     assert!(

@@ -16,7 +16,7 @@ pub(super) fn mark(diagram: &mut Diagram, wiring: &Wiring) {
         Some(Fault::Imbalance(cycle)) => Vec::from_iter(cycle.iter().map(|step| match step.tie {
             Tie::Channel(channel) => of_channel(channel),
             Tie::Flag(flag, user) => {
-                let flag = &lowered.net.flags[flag];
+                let flag = &lowered.net.flags()[flag];
                 Part::Wait(&flag.name, [flag.modifier, user])
             }
         })),
@@ -28,7 +28,9 @@ pub(super) fn mark(diagram: &mut Diagram, wiring: &Wiring) {
             }
         })),
         Some(Fault::UnsafePeriod(fault)) => vec![of_channel(fault.channel)],
-        Some(Fault::Idle { channel } | Fault::MixedPhases { channel } | Fault::HugeRate { channel }) => {
+        Some(
+            Fault::Idle { channel } | Fault::MixedPhases { channel } | Fault::HugeRate { channel },
+        ) => {
             vec![of_channel(channel)]
         }
         _ => Vec::new(),
@@ -38,9 +40,19 @@ pub(super) fn mark(diagram: &mut Diagram, wiring: &Wiring) {
             Part::Link(link) => link,
             Part::Wait(name, actors) => {
                 // A hidden gate has no box for an arrow to end at.
-                let [Some(from), Some(to)] = actors.map(|actor| lowered.nodes[actor]) else { continue };
-                let (labels, hint) = (vec![Label(name.into(), Colour::RED)], format!("the values of {name}"));
-                diagram.arrows.push(Arrow { from, to, labels, dashed: true, hint, ..Arrow::default() });
+                let [Some(from), Some(to)] = actors.map(|actor| lowered.nodes[actor]) else {
+                    continue;
+                };
+                let (labels, hint) =
+                    (vec![Label(name.into(), Colour::RED)], format!("the values of {name}"));
+                diagram.arrows.push(Arrow {
+                    from,
+                    to,
+                    labels,
+                    dashed: true,
+                    hint,
+                    ..Arrow::default()
+                });
                 diagram.arrows.len() - 1
             }
         };
