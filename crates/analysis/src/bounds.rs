@@ -87,7 +87,8 @@ impl Sizer<'_> {
             for_tokens(&part).map(|wait| whole_iteration(&part, wait, self.scope)).collect();
         let most: Vec<BigUint> = whole.iter().map(|bound| bound.tokens.clone()).collect();
 
-        let found = if part.is_uniform() {
+        let is_uniform = part.is_uniform();
+        let found = if is_uniform {
             let is_guarded = block.iter().any(|queue| queue.guard.is_some());
             match self.all_on(block, &part, &most, self.scope) {
                 None if is_guarded => self.proved(block, least(block), &most),
@@ -96,11 +97,17 @@ impl Sizer<'_> {
         } else {
             let corner = Scope { is_exact: true, ..self.scope };
             let guess = self.all_on(block, &Part::new(waits(), corner), &most, corner);
-            self.proved(block, guess.unwrap_or_else(|| least(block)), &most)
+            // Rates may have a common factor at their greatest values that they lack at others.
+            let guess = guess.unwrap_or_else(|| least(block)).into_iter().zip(block).zip(&most);
+            let guess = guess.map(|((guess, queue), most)| match queue.is_plain() {
+                true => guess.max(most.clone().min(queue.ample_capacity(self.scope.values).into())),
+                false => guess,
+            });
+            self.proved(block, guess.collect(), &most)
         };
         let Some(found) = found else { return whole };
         let bounds = block.iter().zip(found).map(|(queue, tokens)| {
-            let scales = part.is_uniform() && queue.initial == 0;
+            let scales = is_uniform && queue.initial == 0;
             Bound { formula: scales.then(|| scaled(queue, &tokens)).flatten(), tokens }
         });
         bounds.collect()

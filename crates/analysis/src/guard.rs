@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tidemill_expr::{BinaryOp, Expr, ExprKind, UnaryOp, Value};
 
 /// The most decisions that joining two guards may take.
-pub(crate) const MOST_DECISIONS: usize = 4096;
+const MOST_DECISIONS: usize = 4096;
 
 /// When a channel is on. Flags are known by their indices in the net.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -91,8 +91,8 @@ impl Decision {
 
     /// The flags that make a difference, in order.
     pub fn flags(&self) -> Vec<usize> {
-        let (mut flags, mut open) = (Vec::new(), vec![self]);
-        while let Some(decision) = open.pop() {
+        let (mut flags, mut open, mut first) = (Vec::new(), Vec::new(), Some(self));
+        while let Some(decision) = first.take().or_else(|| open.pop()) {
             if let Decision::On(flag, cases) = decision {
                 flags.push(*flag);
                 open.extend(cases.iter());
@@ -101,6 +101,14 @@ impl Decision {
         flags.sort_unstable();
         flags.dedup();
         flags
+    }
+
+    /// How many decisions it holds.
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Decision::Always(_) => 0,
+            Decision::On(_, cases) => 1 + cases[0].size() + cases[1].size(),
+        }
     }
 
     /// What remains once the flags that `value` knows have those values.

@@ -72,7 +72,7 @@ impl Queue {
 
     /// Tokens come and go in multiples of this.
     pub fn grain(&self) -> u128 {
-        self.produce.phases().chain(self.consume.phases()).fold(0, |grain, n| n.gcd(&grain))
+        self.produce.grain().gcd(&self.consume.grain())
     }
 
     /// Whether it joins two actors at rates that never change.
@@ -152,7 +152,15 @@ impl Pattern {
         if let Some(stride) = &self.stride {
             return Pattern::pulse(&stride.0, values);
         }
-        let scale = self.unit.at(values).to_u128().expect("no more than at the greatest values");
+        self.scaled(self.unit.at(values).to_u128().expect("no more than at the greatest values"))
+    }
+
+    /// The same with every parameter at 1.
+    pub fn unscaled(&self) -> Self {
+        self.scaled(1)
+    }
+
+    fn scaled(&self, scale: u128) -> Self {
         let before = self.before.iter().map(|moved| moved / self.scale * scale).collect();
         Pattern { before, unit: self.unit.clone(), scale, stride: None }
     }
@@ -185,6 +193,11 @@ impl Pattern {
     /// The most tokens in one firing.
     pub fn peak(&self) -> u128 {
         self.phases().max().unwrap_or(0)
+    }
+
+    /// Every phase is a multiple of this.
+    pub fn grain(&self) -> u128 {
+        self.phases().fold(0, |grain, tokens| tokens.gcd(&grain))
     }
 
     fn phases(&self) -> impl Iterator<Item = u128> {

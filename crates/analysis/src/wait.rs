@@ -58,6 +58,11 @@ impl<'a> Wait<'a> {
         self.oriented(&self.queue.produce, &self.queue.consume)
     }
 
+    /// The steps that its phases and its condition add to a pass over it.
+    pub fn intricacy(&self) -> usize {
+        self.queue.size() / 4 + self.condition.size() * self.condition.flags().len()
+    }
+
     fn oriented<T>(&self, producer: T, consumer: T) -> (T, T) {
         if self.want == Want::Tokens { (producer, consumer) } else { (consumer, producer) }
     }

@@ -18,14 +18,15 @@ pub(crate) mod cure;
 pub(crate) mod execution;
 pub(crate) mod periodic;
 mod phased;
+mod ranges;
 mod sequences;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use num_bigint::BigUint;
 
 use crate::count::{Exhausted, Meter};
-use crate::net::Param;
 use crate::queue::Queue;
 use crate::wait::{Part, Scope, Wait, Want, knots};
 use crate::{Decision, Net, Values};
@@ -69,7 +70,9 @@ pub enum Method {
     FalseCycle,
     /// Every sequence of flag values was tried.
     Sequences,
-    /// Every value of the parameters was tried.
+    /// Every actor can fire at a steady pace throughout a box of parameter values.
+    Ranges,
+    /// Every value of the parameters was tried, singly or in such boxes.
     Values,
 }
 
@@ -151,22 +154,22 @@ impl<'a> Prover<'a> {
     }
 
     fn prove_knots(&mut self, first: Vec<Vec<Wait<'_>>>, scope: Scope<'_>) -> Outcome {
-        let mut pending: Vec<Case<'_>> = first.into_iter().rev().map(|k| (k, Vec::new())).collect();
+        let none: Rc<[(usize, bool)]> = Rc::default();
+        let mut pending = Vec::from_iter(first.into_iter().rev().map(|knot| (knot, none.clone())));
         while let Some((waits, assumed)) = pending.pop() {
             let (method, cases) = match self.examine(waits, scope)? {
                 Finding::Live(method) => (method, Vec::new()),
                 Finding::Simpler(method, cases) => (method, cases),
                 Finding::Dead(mut deadlock) => {
-                    deadlock.flags.extend(assumed.into_iter().map(|(flag, on)| (flag, vec![on])));
+                    deadlock.flags.extend(assumed.iter().map(|&(flag, on)| (flag, vec![on])));
                     return Ok(Some(deadlock));
                 }
             };
-            *self.methods.entry(method).or_default() += 1;
+            self.count(method);
             for (waits, more) in cases {
-                for knot in knots(waits).into_iter().rev() {
-                    self.budget.spend(assumed.len() + more.len())?;
-                    pending.push((knot, [&assumed[..], &more].concat()));
-                }
+                self.budget.spend(assumed.len() + more.len())?;
+                let assumed: Rc<[_]> = [&assumed[..], &more].concat().into();
+                pending.extend(knots(waits).into_iter().rev().map(|knot| (knot, assumed.clone())));
             }
         }
         Ok(None)
@@ -181,6 +184,7 @@ impl<'a> Prover<'a> {
             return Ok(Finding::Live(Method::Bridge));
         }
         self.budget.spend_pass(waits.len())?;
+        self.budget.spend(waits.iter().map(Wait::intricacy).sum())?;
         let part = Part::new(waits, scope);
         let is_tight = |&wait: &usize| part.waits[wait].initial < part.flow(wait);
         let tight: Vec<usize> = (0..part.waits.len()).filter(is_tight).collect();
@@ -216,7 +220,7 @@ impl<'a> Prover<'a> {
         let (method, found) = if part.is_uniform() {
             (Method::Sequences, sequences::search(&part, scope, &mut self.budget)?)
         } else {
-            (Method::Values, self.try_values(&part, scope)?)
+            (Method::Values, self.try_ranges(&part, scope)?)
         };
         Ok(found.map_or(Finding::Live(method), Finding::Dead))
     }
@@ -229,38 +233,12 @@ impl<'a> Prover<'a> {
         Ok(Execution::new(part).run(&mut self.budget)?.map_or(Ok(Method::Execution), Err))
     }
 
-    /// Tries each value of the parameters that change the counts of `part`: the current ones, the
-    /// greatest, and then all from the least up.
-    fn try_values(&mut self, part: &Part<'_>, scope: Scope<'_>) -> Outcome {
-        let params = part.counts.iter().flat_map(|count| count.params());
-        let params: BTreeMap<_, _> = params.map(|name| (name, &self.net.params[name])).collect();
-        let corner = |value: fn(&Param) -> u64| {
-            let own = params.iter().map(|(&name, param)| (name.clone(), value(param)));
-            scope.values.clone().into_iter().chain(own).collect::<Values>()
-        };
-        let next = |values: &Values| {
-            let mut values = values.clone();
-            for (&name, param) in params.iter().rev() {
-                let value = values.get_mut(name)?;
-                if *value < *param.range.end() {
-                    *value += 1;
-                    return Some(values);
-                }
-                *value = *param.range.start();
-            }
-            None
-        };
-        let all = std::iter::successors(Some(corner(|param| *param.range.start())), next);
-        for values in [corner(|param| param.value), scope.values.clone()].into_iter().chain(all) {
-            if let Some(deadlock) = self.prove_at(&part.waits, scope, &values)? {
-                return Ok(Some(deadlock));
-            }
-        }
-        Ok(None)
+    fn count(&mut self, method: Method) {
+        *self.methods.entry(method).or_default() += 1;
     }
 
     /// Searches `waits` at just these values.
-    pub fn prove_at(&mut self, waits: &[Wait<'_>], scope: Scope<'_>, values: &Values) -> Outcome {
+    fn prove_at(&mut self, waits: &[Wait<'_>], scope: Scope<'_>, values: &Values) -> Outcome {
         self.budget
             .spend(waits.iter().map(|wait| 8 + wait.queue.size()).sum::<usize>() + values.len())?;
         let queues: Vec<Queue> = waits.iter().map(|wait| wait.queue.at(values)).collect();

@@ -18,7 +18,7 @@ use crate::count::{MOST_BITS, Meter, lcm};
 use crate::wait::{Part, Wait};
 
 /// Passes over a part, before its cycles are taken to push the lags up for ever.
-const MOST_SWEEPS: usize = 8;
+pub(super) const MOST_SWEEPS: usize = 8;
 
 /// A steady schedule of a [`Part`], with all its waits on.
 pub(crate) struct Schedule {

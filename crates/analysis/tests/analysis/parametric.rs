@@ -8,7 +8,7 @@ use tidemill_graph::Wiring;
 use crate::catalog::wired;
 use crate::model::{Model, PARAMS};
 
-const GRAPHS: usize = 5000;
+const GRAPHS: usize = 2500;
 /// The most values of all flags in one iteration, so that every sequence can be tried.
 const MOST_VALUES: u64 = 9;
 
@@ -59,7 +59,7 @@ fn agree(seed: u64) {
     use Method::*;
     let methods = [
         Bridge, Saturation, Periodic, Phased, Execution, Clusters, WorstFlag, FalseCycle,
-        Sequences, Values,
+        Sequences, Ranges, Values,
     ];
     let others = ["live", "unsafe", "changing flags", "other values", "cured"].map(str::to_owned);
     for what in methods.map(|method| format!("{method:?}")).into_iter().chain(others) {

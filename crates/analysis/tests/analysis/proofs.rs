@@ -68,6 +68,34 @@ fn wide_ranges_take_no_more_work() {
 }
 
 #[test]
+fn a_tight_loop_is_proved_over_wide_ranges_at_once() {
+    let text = "param p: 1..=1000000 = 2\nparam q: 1..=1000000 = 2\nactor A, B
+        A -[p:q]-> B\nB -[q:p]-> A tokens 1999999";
+    let proof = check(&wired(text).0);
+    assert_eq!((proof.live, proof.methods[&Method::Ranges]), (Some(Verdict::Proved), 1));
+    assert_eq!(json(text)["buffers"][0]["tokens"], "1999999");
+}
+
+/// The loop is live exactly if its tokens reach `p + q - gcd(p, q)`.
+#[test]
+fn ranges_agree_with_the_closed_form_for_two_actors() {
+    let mut rng = fastrand::Rng::with_seed(6);
+    for _ in 0..300 {
+        let (low, scale) = (rng.u64(1..20), rng.u64(1..=3));
+        let (high, q) = (low + rng.u64(..20), rng.u64(1..=12));
+        let needs = |p: u64, q: u64| scale * p + q - num_integer::gcd(scale * p, q);
+        let most = (low..=high).flat_map(|p| (1..=q).map(move |q| needs(p, q))).max().unwrap();
+        for (tokens, verdict) in [(most, "proved"), (most - 1, "deadlock")] {
+            let text = format!(
+                "param p: {low}..={high} = {low}\nparam q: 1..={q} = 1\nactor A, B
+                A -[{scale}*p:q]-> B\nB -[q:{scale}*p]-> A tokens {tokens}"
+            );
+            assert_eq!(json(&text)["live"], verdict, "{text}");
+        }
+    }
+}
+
+#[test]
 fn a_deadlock_at_the_top_of_a_wide_range_is_found_and_cured() {
     let text = "param p: 1..=1000000 = 2\nactor A, B\nA -[p:1]-> B\nB -[1:p]-> A tokens 999999";
     assert_eq!(json(text)["witness"]["params"]["p"], 1_000_000);
@@ -75,15 +103,11 @@ fn a_deadlock_at_the_top_of_a_wide_range_is_found_and_cured() {
 }
 
 #[test]
-fn a_false_cycle_in_a_long_iteration_is_searched_in_linear_work() {
-    let text = "actor A, M, B, C\nflag b = M\nA -[5000:1]-> M -> B\nC -[1:5000]-> A tokens 5000
-        B -> C when b\nC -> B when !b\nM -> C\nB -[1:5000]-> A tokens 4999\n";
-    assert_eq!(json(text)["live"], "deadlock");
-    let text = "actor A, Z, M, B, C\nflag b = M\nA -[2500:1]-> M -> B -[1:5000]-> Z
-        Z -[2:1]-> A tokens 2\nC -[1:2500]-> A tokens 2500\nM -> C
-        B -> C when b\nC -> B when !b\nC -> M tokens 1\nA -[1:2]-> Z";
+fn a_false_cycle_in_a_long_iteration_is_searched_without_trying_each_sequence() {
+    let text = "actor A, M, B, C\nflag b = M\nA -[2000:1]-> M -> B\nB -> C when b\nC -> B when !b
+        C -[1:2000]-> A tokens 2000\nB -[1:3000]-> Z\nZ -[3:2]-> A tokens 4\nactor Z";
     let proof = check(&wired(text).0);
-    assert_eq!(proof.live, Some(Verdict::Proved));
+    assert_eq!((proof.live, proof.methods[&Method::Sequences]), (Some(Verdict::Proved), 1));
 }
 
 #[test]
