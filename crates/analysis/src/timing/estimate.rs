@@ -14,7 +14,14 @@ pub(super) fn estimate(
     let (floors, ceilings) = (sizing.floors.clone(), sizing.ceilings.clone());
     // Gives the clause that stands between a choice and the goal.
     let mut obstacle = |capacities: &[u64]| {
-        let trial = sizing.trial(capacities, pulse)?;
+        let trial = match sizing.trial(capacities, pulse) {
+            // Tight buffers are the hardest to time, so any more room may help.
+            Err(Halt::TooLarge) => {
+                let growing = (0..floors.len()).filter(|&b| capacities[b] < ceilings[b]);
+                return Ok(Some(growing.map(|buffer| (buffer, capacities[buffer] + 1)).collect()));
+            }
+            trial => trial?,
+        };
         let is_met = trial.point.as_ref().is_some_and(|point| point.period <= *goal);
         trial.point.map(&mut found);
         Ok((!is_met).then_some(trial.clause))

@@ -6,6 +6,8 @@
 //! each firing to the one that held it up leads round a slower cycle, whose period is tried next.
 //! This is Bellman and Ford's algorithm, so it never has to sit out a long transient.
 
+use std::hint::select_unpredictable;
+
 use num_integer::Integer;
 use tidemill_graph::Digraph;
 
@@ -18,6 +20,8 @@ const MOST_FIRINGS: u128 = 1 << 27;
 
 /// The bound on rates and time stamps, low enough that a sum of two cannot wrap.
 const MOST: i64 = 1 << 61;
+
+const STEPS_PER_PULSE: usize = 1 << 16;
 
 const NO_FIRING: u32 = u32::MAX;
 
@@ -85,7 +89,8 @@ struct Execution<'a> {
     /// The firing that this sweep has delayed the most, and by how much.
     most_risen: Option<usize>,
     rise: i64,
-    until_pulse: usize,
+    /// The steps since the last pulse.
+    unreported: usize,
 }
 
 /// How far an actor has read through what another gives it.
@@ -101,8 +106,24 @@ struct Input<'a> {
     laps: u64,
     /// The time of those iterations.
     age: i64,
-    /// Tokens read but not yet taken; negative while a firing lacks some.
-    spare: i64,
+    /// The giver has surely fired up to here.
+    stop: usize,
+    /// The tokens that the next firing to read it still lacks; negative if some are left over.
+    lack: i64,
+}
+
+impl Input<'_> {
+    /// Moves `stop` on, unless the giver has to fire first.
+    fn renew(&mut self, firsts: &[usize], actors: &[Progress], period: i64) -> bool {
+        if self.laps > 0 {
+            (self.next, self.laps) = (firsts[self.from], self.laps - 1);
+            self.age = age(self.laps, period);
+        }
+        if self.laps == 0 {
+            self.stop = actors[self.from].next;
+        }
+        self.next < self.stop
+    }
 }
 
 #[derive(Clone, Default)]
@@ -111,9 +132,11 @@ struct Progress {
     next: usize,
     phase: usize,
     inputs: std::ops::Range<usize>,
+    /// The first input that its next firing has not read in full.
+    reading: usize,
+    /// The start of that firing so far, and the firing that decides it.
+    start: (i64, u32),
     is_waiting: bool,
-    /// Whether the tokens for its next firing have been deducted already.
-    has_claimed: bool,
 }
 
 impl<'a> Execution<'a> {
@@ -149,7 +172,8 @@ impl<'a> Execution<'a> {
                     phase: next as usize % wait.gives.phases.len(),
                     laps: laps as u64,
                     age: 0,
-                    spare: (wait.gives.before(next) - taken) as i64,
+                    stop: firsts[wait.from + usize::from(laps > 0)],
+                    lack: wait.takes.at(0) as i64 - (wait.gives.before(next) - taken) as i64,
                 });
             }
         }
@@ -168,7 +192,7 @@ impl<'a> Execution<'a> {
             actors,
             most_risen: None,
             rise: 0,
-            until_pulse: 0,
+            unreported: 0,
         })
     }
 
@@ -191,17 +215,23 @@ impl<'a> Execution<'a> {
 
     /// Updates every stamp, or finds a deadlock.
     fn sweep(&mut self, is_repeat: bool) -> Result<Option<Cycle>, Halt> {
+        (self.pulse)()?;
         self.inputs.clone_from(&self.fresh);
         self.inputs.iter_mut().for_each(|input| input.age = age(input.laps, self.period));
-        self.actors.iter_mut().zip(&self.firsts).for_each(|(actor, &first)| actor.next = first);
-        self.actors.iter_mut().for_each(|actor| (actor.phase, actor.has_claimed) = (0, false));
+        for (index, (actor, timed)) in self.actors.iter_mut().zip(&self.net.actors).enumerate() {
+            let (last, phase) = (self.firsts[index + 1] - 1, timed.times.len() - 1);
+            let overlap = (timed.time(phase) - timed.gap(phase)) as i64 * self.scale;
+            let start = self.ends[last] - overlap - self.period;
+            actor.start = if start > 0 { (start, last as u32) } else { (0, NO_FIRING) };
+            (actor.next, actor.phase, actor.reading) = (self.firsts[index], 0, actor.inputs.start);
+        }
         // A first sweep proves nothing, so it always counts as a rise.
         (self.most_risen, self.rise) = ((!is_repeat).then_some(0), 0);
         let mut stack = Vec::new();
         for is_head in [true, false] {
             for actor in 0..self.actors.len() {
                 let head = self.firsts[actor] + self.heads[actor];
-                stack.push((actor, if is_head { head } else { self.firsts[actor + 1] }, 0));
+                stack.push((actor, if is_head { head } else { self.firsts[actor + 1] }));
                 if let Some(deadlock) = self.demand(&mut stack)? {
                     return Ok(Some(deadlock));
                 }
@@ -215,95 +245,79 @@ impl<'a> Execution<'a> {
     }
 
     /// Fires each actor on `stack` until it reaches its goal, and first whichever it waits for.
-    /// The third field is the input at which it waits.
-    fn demand(&mut self, stack: &mut Vec<(usize, usize, usize)>) -> Result<Option<Cycle>, Halt> {
-        while let Some((actor, goal, blocked)) = stack.last_mut() {
-            let lacking = if self.actors[*actor].next < *goal { self.fire(*actor)? } else { None };
-            let lacking = lacking.filter(|_| self.actors[*actor].next < *goal);
-            self.actors[*actor].is_waiting = lacking.is_some();
-            let Some(input) = lacking else {
+    fn demand(&mut self, stack: &mut Vec<(usize, usize)>) -> Result<Option<Cycle>, Halt> {
+        while let Some(&(actor, goal)) = stack.last() {
+            if self.actors[actor].next < goal {
+                self.fire(actor)?;
+            }
+            let progress = &mut self.actors[actor];
+            progress.is_waiting = progress.next < goal;
+            if !progress.is_waiting {
                 stack.pop();
                 continue;
-            };
-            *blocked = input;
-            let giver = self.inputs[input].from;
+            }
+            let blocked = |actor: usize| &self.inputs[self.actors[actor].reading];
+            let giver = blocked(actor).from;
             if self.actors[giver].is_waiting {
                 let above = stack.iter().rev().take_while(|entry| entry.0 != giver).count();
-                let inputs = stack.iter().rev().take(above + 1).map(|entry| &self.inputs[entry.2]);
-                let waits = inputs.map(|input| (input.wait, input.spare.unsigned_abs().into()));
+                let inputs = stack.iter().rev().take(above + 1).map(|entry| blocked(entry.0));
+                let waits = inputs.map(|input| (input.wait, input.lack as u128));
                 return Ok(Some(Cycle::new(self.net, None, giver, waits)));
             }
-            stack.push((giver, self.actors[giver].next + 1, 0));
+            stack.push((giver, self.actors[giver].next + 1));
         }
         Ok(None)
     }
 
-    /// Fires `actor` as often as it can, and gives the input that stops it short, if any.
-    fn fire(&mut self, actor: usize) -> Result<Option<usize>, Halt> {
-        let Execution { ends, causes, actors, firsts, scale, period, .. } = self;
-        let (timed, first, end) = (&self.net.actors[actor], firsts[actor], firsts[actor + 1]);
-        let range = actors[actor].inputs.clone();
-        let inputs = &mut self.inputs[range.clone()];
-        let time = |phase: usize| timed.times[phase] as i64 * *scale;
-        while actors[actor].next < end {
-            if self.until_pulse < inputs.len() + 1 {
-                (self.pulse)()?;
-                self.until_pulse = inputs.len() + (1 << 16);
-            }
-            self.until_pulse -= inputs.len() + 1;
-            let Progress { next: firing, phase, has_claimed, .. } = actors[actor];
-
-            let (previous, ago) =
-                if firing == first { (end - 1, *period) } else { (firing - 1, 0) };
-            let earlier = phase.checked_sub(1).unwrap_or(timed.times.len() - 1);
-            let overlap = if timed.is_serial { 0 } else { time(earlier) };
-            // The start so far, and the firing that decides it.
-            let mut latest = (ends[previous] - overlap - ago, previous);
-            let mut lacking = None;
-            for (place, input) in inputs.iter_mut().enumerate() {
-                let mut spare =
-                    input.spare - if has_claimed { 0 } else { input.takes[phase] as i64 };
-                while spare < 0 {
-                    if input.laps == 0 {
-                        if input.next == actors[input.from].next {
-                            lacking = Some(range.start + place);
-                            break;
-                        }
-                    } else if input.next == firsts[input.from + 1] {
-                        (input.next, input.laps) = (firsts[input.from], input.laps - 1);
-                        input.age = age(input.laps, *period);
-                        continue;
+    /// Fires `actor` as often as it can.
+    fn fire(&mut self, actor: usize) -> Result<(), Halt> {
+        let (ends, firsts, actors) = (&mut self.ends[..], &self.firsts[..], &mut self.actors[..]);
+        let (timed, end) = (&self.net.actors[actor], firsts[actor + 1]);
+        let (scale, period, range) = (self.scale, self.period, actors[actor].inputs.clone());
+        let Progress { mut next, mut phase, mut reading, mut start, .. } = actors[actor];
+        while next < end {
+            let upcoming = following(phase, timed.times.len());
+            for input in &mut self.inputs[reading..range.end] {
+                while input.lack > 0 {
+                    if input.next == input.stop && !input.renew(firsts, actors, period) {
+                        let progress = &mut actors[actor];
+                        (progress.phase, progress.reading, progress.start) =
+                            (phase, reading, start);
+                        return Ok(());
                     }
                     let (given, made) = (input.gives[input.phase], ends[input.next] - input.age);
-                    if given > 0 && made > latest.0 {
-                        latest = (made, input.next);
-                    }
-                    spare += given as i64;
+                    let is_later = (given > 0) & (made > start.0);
+                    start = select_unpredictable(is_later, (made, input.next as u32), start);
+                    input.lack -= given as i64;
                     input.next += 1;
                     input.phase = following(input.phase, input.gives.len());
                 }
-                input.spare = spare;
+                input.lack += input.takes[upcoming] as i64;
+                reading += 1;
             }
 
-            let rise = latest.0.max(0) + time(phase) - ends[firing];
+            let time = timed.times[phase] as i64 * scale;
+            let rise = start.0 + time - ends[next];
             if rise > 0 {
-                ends[firing] += rise;
-                if ends[firing] >= MOST {
+                (ends[next], self.causes[next]) = (start.0 + time, start.1);
+                if ends[next] >= MOST {
                     return Err(Halt::TooLarge);
                 }
-                causes[firing] = if latest.0 > 0 { latest.1 as u32 } else { NO_FIRING };
                 if rise >= self.rise {
-                    (self.most_risen, self.rise) = (Some(firing), rise);
+                    (self.most_risen, self.rise) = (Some(next), rise);
                 }
             }
-            let progress = &mut actors[actor];
-            progress.has_claimed = lacking.is_some();
-            if lacking.is_some() {
-                return Ok(lacking);
+            start = (ends[next] - if timed.is_serial { 0 } else { time }, next as u32);
+            (next, phase, reading) = (next + 1, upcoming, range.start);
+            actors[actor].next = next;
+
+            self.unreported += range.len() + 1;
+            if self.unreported >= STEPS_PER_PULSE {
+                self.unreported = 0;
+                (self.pulse)()?;
             }
-            (progress.next, progress.phase) = (firing + 1, following(phase, timed.times.len()));
         }
-        Ok(None)
+        Ok(())
     }
 
     /// The cycle that the causes of `firing` lead to, with its time and the iterations it spans.

@@ -48,7 +48,7 @@ pub(super) fn run(arguments: &Arguments, json: bool) -> Outcome {
     let front = match timing::buffers(&subject.csdf, deadline, &watch) {
         Ok(front) => front,
         Err(shortfall) => {
-            let (limit, error) = refusal(&subject, &shortfall);
+            let (limit, error) = refusal(subject, &shortfall);
             (outcome.json["complete"], outcome.json["limit"]) = (true.into(), limit.into());
             outcome.diagnostics.push(error);
             return outcome;

@@ -50,12 +50,13 @@ pub(super) struct Subject {
 
 impl Source {
     /// All diagnostics are in the outcome.
-    pub fn load(&self) -> (Option<Subject>, Outcome) {
+    pub fn load(&self) -> (Option<&'static Subject>, Outcome) {
         let (wiring, mut outcome) = self.input.wire(&tidemill::registry());
         let subject = wiring.map(|wiring| {
             let mut csdf = Csdf::new(&wiring, &self.flags.values())?;
             self.limit(&mut csdf).map_err(|error| vec![error])?;
-            Ok(Subject { wiring, csdf })
+            // The process is about to end, and freeing a wide graph takes longer than timing it.
+            Ok(&*Box::leak(Box::new(Subject { wiring, csdf })))
         });
         let subject = subject.transpose().unwrap_or_else(|errors: Vec<Diagnostic>| {
             outcome.diagnostics.extend(errors);

@@ -63,7 +63,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     } else {
         "firings of one actor do not overlap"
     };
-    let (period, cycle) = (spelt(period), cycle(&subject, &found));
+    let (period, cycle) = (spelt(period), cycle(subject, &found));
     outcome.text =
         format!("period: {period} per iteration\nlatency: {latency}\n{overlap}\n\n{cycle}\n");
     outcome

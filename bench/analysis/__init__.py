@@ -1,0 +1,1 @@
+"""Throughput and buffer analysis, beside Kiter and SDF3."""

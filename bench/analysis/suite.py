@@ -1,0 +1,193 @@
+"""Times `throughput` and `buffers` as whole processes, and checks their answers."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from measure import Setup, against, interleave, print_table
+
+DATA = Path(os.environ.get("SDF3_GRAPHS", Path(__file__).parents[3] / "shared/data/sdf3"))
+MEAN_TARGET, EACH_TARGET, FRONT_TARGET = 8, 3, 2
+HARD, HARD_SECONDS = "agb5csdf/autogen2.xml", 20
+LONG_FRONT, LONG_FRONT_BUDGET = "classic/mp3playback.xml", 25
+PEER_LIMIT = 60
+OURS = "Tidemill"
+
+
+@dataclass(frozen=True)
+class Case:
+    """A graph, and the seconds recorded for each peer; infinite where it did not finish."""
+
+    graph: str
+    kiter: float
+    sdf3: float
+
+
+THROUGHPUT = (
+    Case("ib5csdf/Echo_sized.xml", kiter=3.3, sdf3=0.22),
+    Case("ib5csdf/H264.xml", kiter=0.14, sdf3=1.5),
+    Case("ib5csdf/H264_sized.xml", kiter=0.49, sdf3=0.12),
+    Case("agb5csdf/autogen1.xml", kiter=73, sdf3=0.83),
+    Case("agb5csdf/autogen4.xml", kiter=0.40, sdf3=float("inf")),
+)
+FRONTS = (
+    Case("classic/h263decoder.xml", kiter=0.78, sdf3=0.08),
+    Case("ib5csdf/BlackScholes.xml", kiter=0.017, sdf3=float("inf")),
+)
+
+
+class Suite:
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.rounds = 3 if setup.quick else 15
+        self.periods = {row["file"]: row["period"] for row in table("expected.tsv")}
+        self.faults: list[str] = []
+
+    def run(self) -> None:
+        self.throughput()
+        self.fronts()
+        if not self.setup.quick:
+            self.hard()
+        if self.faults:
+            sys.exit("\n".join(["\nWrong answers:", *self.faults]))
+        print("\nTidemill's answers passed every check.")
+
+    def throughput(self) -> None:
+        rows, ratios = [], []
+        for case in THROUGHPUT:
+            self.expect(case.graph, self.period(case.graph), self.periods[case.graph])
+            peers = {
+                "Kiter": ["kiter", "-f", DATA / case.graph, "-a", "KPeriodicThroughput"],
+                "SDF3": ["sdf3analysis-csdf", "--graph", self.copy(case), "--algo", "throughput"],
+            }
+            found = {name: words for name, words in peers.items() if shutil.which(str(words[0]))}
+            cells, ratio = self.compare("throughput", case, found)
+            rows.append([*cells, against(ratio, EACH_TARGET)])
+            ratios.append(ratio)
+        mean = against(statistics.geometric_mean(ratios), MEAN_TARGET)
+        report("throughput", [*rows, ["geometric mean", "", "", "", mean]])
+
+    def fronts(self) -> None:
+        rows = []
+        for case in FRONTS:
+            known = [row for row in table("pareto.tsv") if row["file"] == case.graph]
+            front = self.answer("buffers", case.graph)["front"]
+            self.expect(
+                case.graph,
+                [(point["total"], point["period"]) for point in front],
+                [(int(row["total_capacity"]), row["period"]) for row in known],
+            )
+            cells, ratio = self.compare("buffers", case, {})
+            rows.append([*cells, against(ratio, FRONT_TARGET)])
+        report("buffers", rows)
+
+    def hard(self) -> None:
+        start = time.perf_counter()
+        self.expect(HARD, self.period(HARD), self.periods[HARD])
+        middle = time.perf_counter()
+        found = self.answer("buffers", LONG_FRONT, "--budget", LONG_FRONT_BUDGET)
+        end = time.perf_counter()
+
+        front = found["front"]
+        self.expect(LONG_FRONT, front[-1]["period"], self.periods[LONG_FRONT])
+        for point in front:
+            pairs = " ".join(f"{edge}={tokens}" for edge, tokens in point["capacities"].items())
+            self.expect(LONG_FRONT, point["period"], self.period(LONG_FRONT, "--capacity", pairs))
+        extent = "complete" if found["complete"] else f"exact below {found['exact_below']} tokens"
+        met = "" if middle - start <= HARD_SECONDS else ", MISSED"
+        rows = [
+            [Path(HARD).stem, "throughput", f"{middle - start:.2f}", f"target {HARD_SECONDS}{met}"],
+            [Path(LONG_FRONT).stem, "buffers", f"{end - middle:.2f}", f"{len(front)} points, {extent}"],
+        ]
+        print_table("What neither peer finishes", ["graph", "command", "seconds", ""], rows)
+
+    def compare(
+        self, command: str, case: Case, peers: dict[str, list[object]]
+    ) -> tuple[list[str], float]:
+        """The cells of a row, and Tidemill's speed against the faster peer."""
+        recorded = {"Kiter": case.kiter, "SDF3": case.sdf3}
+        programs: dict[str, Callable[[], float]] = {
+            OURS: partial(seconds, self.words(command, case.graph))
+        }
+        times = {}
+        for name, words in peers.items():
+            # A peer that takes seconds is timed once.
+            times[name] = seconds(words, PEER_LIMIT)
+            if times[name] < 1:
+                programs[name] = partial(seconds, words)
+        times |= interleave(self.rounds, programs)
+        cells = [Path(case.graph).stem, milliseconds(times[OURS])]
+        for name, value in recorded.items():
+            mark = "" if name in peers else " (recorded)"
+            cells.append(milliseconds(times.setdefault(name, value)) + mark)
+        return cells, min(times[name] for name in recorded) / times[OURS]
+
+    def copy(self, case: Case) -> Path:
+        """The graph without its schema, which SDF3 would download."""
+        text = (DATA / case.graph).read_text()
+        path = self.setup.work / Path(case.graph).name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(re.sub(r"""xsi:\w*[sS]chemaLocation\s*=\s*("[^"]*"|'[^']*')""", "", text))
+        return path
+
+    def words(self, command: str, graph: str, *options: object) -> list[object]:
+        return [self.setup.binary, command, DATA / graph, *options, "--json"]
+
+    def answer(self, command: str, graph: str, *options: object) -> dict[str, Any]:
+        words = [str(word) for word in self.words(command, graph, *options)]
+        return dict(json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout))
+
+    def period(self, graph: str, *options: object) -> str:
+        return str(self.answer("throughput", graph, *options)["period"])
+
+    def expect(self, graph: str, found: object, known: object) -> None:
+        if found != known:
+            self.faults.append(f"{graph}: {found} in place of {known}")
+
+
+def table(name: str) -> list[dict[str, str]]:
+    with (DATA / name).open() as lines:
+        return list(csv.DictReader(lines, delimiter="\t"))
+
+
+def seconds(command: list[object], limit: float | None = None) -> float:
+    """The wall time of a whole process. A limit makes it coarse, since Python then polls."""
+    words = [str(word) for word in command]
+    start = time.perf_counter()
+    try:
+        subprocess.run(words, stdout=subprocess.DEVNULL, check=True, timeout=limit)
+    except subprocess.TimeoutExpired:
+        return float("inf")
+    return time.perf_counter() - start
+
+
+def milliseconds(value: float) -> str:
+    return "unfinished" if value == float("inf") else f"{1000 * value:,.1f}"
+
+
+def report(command: str, rows: list[list[str]]) -> None:
+    header = ["graph", OURS, "Kiter", "SDF3", "against the faster"]
+    print_table(f"Milliseconds for `{command}`, as a whole process", header, rows)
+    if any("recorded" in cell for row in rows for cell in row):
+        print("\nA recorded time is not from this run, but from 2 cores of an AVX-512 EPYC.")
+
+
+if __name__ == "__main__":
+    arguments = Setup.parse()
+    if (DATA / "expected.tsv").is_file():
+        Suite(arguments).run()
+    elif "CI" in os.environ:
+        sys.exit(f"No graphs in {DATA}")
+    else:
+        print(f"SKIPPED: no graphs in {DATA}; set SDF3_GRAPHS to their folder.")
