@@ -108,7 +108,12 @@ class Suite:
         met = "" if middle - start <= HARD_SECONDS else ", MISSED"
         rows = [
             [Path(HARD).stem, "throughput", f"{middle - start:.2f}", f"target {HARD_SECONDS}{met}"],
-            [Path(LONG_FRONT).stem, "buffers", f"{end - middle:.2f}", f"{len(front)} points, {extent}"],
+            [
+                Path(LONG_FRONT).stem,
+                "buffers",
+                f"{end - middle:.2f}",
+                f"{len(front)} points, {extent}",
+            ],
         ]
         print_table("What neither peer finishes", ["graph", "command", "seconds", ""], rows)
 

@@ -6,12 +6,14 @@
 //! gets a budget that the cost of the other sets.
 
 use num_bigint::BigUint;
-use num_traits::Zero;
+use num_traits::{ToPrimitive, Zero};
+use tidemill_graph::Rate;
 
-use super::net::{Cycle, Net};
+use super::net::{Cycle, Net, Wait};
 use super::periodic::Refinement;
 use super::time::Ticks;
 use super::{Cause, Halt, Pulse, execution};
+use crate::{Channel, Fault, analyse};
 
 /// About how many steps of an execution take as long as one arc of a periodic schedule.
 const STEPS_PER_ARC: u128 = 64;
@@ -89,7 +91,25 @@ fn critical_cycle(net: &Net<'_>, method: Method, pulse: Pulse<'_>) -> Result<Cyc
             let found = refine(net.steps() / STEPS_PER_ARC);
             let found = or_else(found, &mut || execute(PATIENCE));
             let found = or_else(found, &mut || refine(u128::MAX));
-            or_else(found, &mut || execute(usize::MAX))
+            let found = or_else(found, &mut || execute(usize::MAX));
+            or_else(found, &mut || deadlock(net).ok_or(Halt::TooLarge))
         }
     }
+}
+
+/// The prover fires in bulk, so it may find a deadlock in an iteration too large to time.
+fn deadlock(net: &Net<'_>) -> Option<Cycle> {
+    let mut untimed = crate::Net::default();
+    for _ in &net.actors {
+        untimed.add_actor("".into());
+    }
+    for &Wait { from, to, ref gives, ref takes, initial, .. } in &net.waits {
+        let [produce, consume] = [gives, takes]
+            .map(|rates| Rate::Phases(rates.phases.iter().map(|&rate| rate.into()).collect()));
+        untimed.add_channel(Channel { from, to, produce, consume, initial, capacity: None });
+    }
+    let Fault::Deadlock { cycle, .. } = analyse(&untimed).fault? else { return None };
+    let lacks =
+        cycle.iter().map(|stuck| Some((stuck.channel, (&stuck.needs - &stuck.has).to_u128()?)));
+    Some(Cycle::new(net, None, cycle[0].actor, lacks.collect::<Option<Vec<_>>>()?))
 }

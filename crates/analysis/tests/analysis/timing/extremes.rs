@@ -14,6 +14,9 @@ fn periods_past_64_bits_are_exact() {
     assert_eq!(found.unwrap_err(), Halt::TooLarge);
     assert_eq!(latency(&tight, u64::MAX, &Watch::default()), Err(Halt::TooLarge));
 
+    let starved = timed(&format!("{graph} capacity 4999999999999"));
+    assert_eq!(period(&starved, Method::Cheapest), "inf");
+
     let mut slow = timed("actor A, B\nA -[2:1]-> B\nB -[1:2]-> A tokens 2");
     slow.actors.iter_mut().for_each(|actor| actor.times = vec![u64::MAX]);
     assert_eq!(period(&slow, Method::Cheapest), (3 * u128::from(u64::MAX)).to_string());

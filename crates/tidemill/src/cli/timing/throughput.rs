@@ -76,7 +76,8 @@ fn spelt(time: &Time) -> String {
     }
     let rough = time.to_f64();
     let decimals = (3.0 - rough.log10().floor()).max(1.0) as usize;
-    format!("{time} ({rough:.decimals$})")
+    let rough = format!("{rough:.decimals$}");
+    format!("{time} (about {})", rough.trim_end_matches('0').trim_end_matches('.'))
 }
 
 fn cycle(subject: &Subject, found: &Throughput) -> String {
