@@ -1,16 +1,22 @@
-//! `tidemill check`, and the loading that `run` shares.
+//! `tidemill check`, and the loading that the other commands share.
 
 use std::path::PathBuf;
 
 use serde_json::Value as Json;
+use tidemill::analysis::{Proof, check_watched};
 use tidemill::engine::{Checked, Registry};
+use tidemill::expr::Type;
+use tidemill::graph::{
+    Arguments, Catalog, Declaration, Diagnostic, Graph, NodeKind, Signature, Wiring,
+};
 
 use crate::outcome::Outcome;
+use crate::watch;
 
 #[derive(clap::Args)]
 pub(crate) struct Input {
-    /// The graph: a .flow file
-    file: PathBuf,
+    /// The graph: a .flow file, or SDF3 .xml
+    pub(crate) file: PathBuf,
     /// Override a `param`; paths are relative to the working directory
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
     settings: Vec<(String, String)>,
@@ -30,11 +36,63 @@ impl Input {
         diagnostics.extend(checked.iter().flat_map(|checked| checked.diagnostics.iter().cloned()));
         (checked, Outcome { sources: loaded.sources, diagnostics, ..Outcome::default() })
     }
+
+    /// Loads and wires the graph, and gives no verdict. All diagnostics are in the outcome.
+    pub(crate) fn wire(&self, registry: &Registry) -> (Option<Wiring>, Outcome) {
+        let loaded = tidemill::lang::load(&self.file, &self.settings);
+        let (wiring, found) =
+            loaded.graph.as_ref().map(|graph| wire(graph, registry)).unwrap_or_default();
+        // The process ends with its command, sooner than a large graph can be freed.
+        std::mem::forget(loaded.graph);
+        let diagnostics = [loaded.diagnostics, found].concat();
+        (wiring, Outcome { sources: loaded.sources, diagnostics, ..Outcome::default() })
+    }
+
+    /// Loads, wires and proves the graph, with its progress shown.
+    pub(crate) fn prove(&self) -> (Option<(Wiring, Proof)>, Outcome) {
+        let (wiring, mut outcome) = self.wire(&tidemill::registry());
+        let Some(wiring) = wiring else { return (None, outcome) };
+        let watch = watch::terminal(None);
+        let proof = check_watched(&wiring, &watch);
+        outcome.diagnostics.extend(proof.diagnostics.iter().cloned());
+        if watch.is_stopped() {
+            // A script must not take a check that was cut short for one that passed.
+            outcome.diagnostics.push(Diagnostic::error("interrupted", "the check was stopped"));
+        }
+        (Some((wiring, proof)), outcome)
+    }
+}
+
+fn wire(graph: &Graph, registry: &Registry) -> (Option<Wiring>, Vec<Diagnostic>) {
+    if graph.nodes().all(|(_, node)| matches!(node.kind, NodeKind::Abstract { .. })) {
+        return Wiring::new(graph, &NoActors);
+    }
+    // The registry wires only on its way to a proof, whose diagnostics come last.
+    let Checked { wiring, proof, mut diagnostics } = registry.check(graph);
+    diagnostics.truncate(diagnostics.len() - proof.map_or(0, |proof| proof.diagnostics.len()));
+    (wiring, diagnostics)
+}
+
+/// All that a graph of abstract actors needs.
+struct NoActors;
+
+impl Catalog for NoActors {
+    fn declaration(&self, _: &str) -> Option<&Declaration> {
+        None
+    }
+
+    fn names(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    fn signature(&self, _: &str, _: &Arguments, _: &[Type]) -> Result<Signature, Vec<Diagnostic>> {
+        Err(Vec::new())
+    }
 }
 
 pub(crate) fn check(input: &Input, json: bool) -> Outcome {
-    let (checked, mut outcome) = input.check(&tidemill::registry());
-    match checked.and_then(|checked| checked.wiring.zip(checked.proof)) {
+    let (proved, mut outcome) = input.prove();
+    match proved {
         Some((wiring, proof)) if json => outcome.json = proof.to_json(&wiring),
         Some((wiring, proof)) => outcome.text = proof.describe(&wiring),
         None => {
