@@ -36,7 +36,8 @@ impl Checked {
         self.proof.is_some() && !self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
-    pub(crate) fn prove(wiring: Option<Wiring>, mut diagnostics: Vec<Diagnostic>) -> Self {
+    /// Proves what [`Registry::wire`] gave.
+    pub fn prove(wiring: Option<Wiring>, mut diagnostics: Vec<Diagnostic>) -> Self {
         let proof = wiring.as_ref().map(tidemill_analysis::check);
         diagnostics.extend(proof.iter().flat_map(|proof| proof.diagnostics.iter().cloned()));
         Checked { wiring, proof, diagnostics }
@@ -71,8 +72,13 @@ impl Registry {
 
     /// Checks ports, types, rates and liveness. Nothing is run or written.
     pub fn check(&self, graph: &Graph) -> Checked {
-        let (wiring, diagnostics) = Wiring::new(graph, &self.at_depth(0));
+        let (wiring, diagnostics) = self.wire(graph);
         Checked::prove(wiring, diagnostics)
+    }
+
+    /// Checks only ports and types. There is no wiring if any diagnostic is an error.
+    pub fn wire(&self, graph: &Graph) -> (Option<Wiring>, Vec<Diagnostic>) {
+        Wiring::new(graph, &self.at_depth(0))
     }
 
     pub(crate) fn definition(&self, actor: &str) -> &Definition {

@@ -224,6 +224,17 @@ impl Draft<'_> {
                     continue;
                 }
                 Some(_) => self.blame(node, too_late(parameter, &name, span)),
+                None if matches!(parameter.kind, ParameterKind::Choice(words) if words.contains(&&*name)) =>
+                {
+                    let error = Diagnostic::error(
+                        "unknown-name",
+                        format!("`{}` takes text", parameter.name),
+                    );
+                    self.blame(
+                        node,
+                        error.at(span, "").help(format!("write it in quotes: `\"{name}\"`")),
+                    );
+                }
                 None => self.blame_unknown_name(node, &name, span, facts, captured),
             }
             all_known = false;

@@ -11,6 +11,8 @@ pub(super) struct Draft<'a> {
     pub graph: &'a Graph,
     pub catalog: &'a dyn Catalog,
     pub nodes: Vec<WiredNode>,
+    /// Their ids, close together for searching.
+    ids: Vec<NodeId>,
     /// How much is known of each node.
     pub known: Vec<Known>,
     /// The edges that have both their ports.
@@ -56,6 +58,7 @@ pub(super) fn wire(
         graph,
         catalog,
         nodes: graph.nodes().map(|(id, node)| WiredNode::bare(id, node)).collect(),
+        ids: graph.nodes().map(|(id, _)| id).collect(),
         known: vec![Known::All; count],
         links: Vec::with_capacity(graph.edges().len()),
         reads: Vec::new(),
@@ -92,7 +95,7 @@ impl Draft<'_> {
     }
 
     pub fn position(&self, id: NodeId) -> Option<usize> {
-        self.nodes.binary_search_by_key(&id, |node| node.id).ok()
+        self.ids.binary_search(&id).ok()
     }
 
     /// Records a mistake at `node`.

@@ -19,7 +19,8 @@ impl Draft<'_> {
     pub(super) fn connect_edges(&mut self) {
         let mut fed = HashSet::new();
         let mut misaimed = vec![false; self.nodes.len()];
-        let mut between: HashMap<(usize, usize), usize> = HashMap::new();
+        let mut between: HashMap<(usize, usize), usize> =
+            HashMap::with_capacity(self.graph.edges().len());
         for (id, edge) in self.graph.edges() {
             let (produce, consume) = edge.rates.as_ref().map(|(p, c)| (p, c)).unzip();
             let from = self.attach(&edge.from, Side::Output, produce);

@@ -49,6 +49,12 @@ impl Draft<'_> {
             self.blame(from.0, error);
         }
         let Some((produce, consume)) = &edge.rates else { return };
+        // An abstract actor's rates are the written ones, so there is nothing to compare.
+        if [from.0, to.0].iter().all(|&node| self.nodes[node].is_abstract()) {
+            self.check_terms(from.0, produce, edge.span);
+            self.check_terms(to.0, consume, edge.span);
+            return;
+        }
         let gives = self.nodes[from.0].signature.outputs[from.1].rate.clone();
         let takes = self.nodes[to.0].signature.inputs[to.1].rate.clone();
         let ends = [(from.0, produce, &gives, "gives"), (to.0, consume, &takes, "takes")];

@@ -16,6 +16,9 @@ impl Draft<'_> {
     /// Settles the type of every port. `order` puts producers first wherever it can, so only the
     /// nodes of a cycle are visited twice.
     pub(super) fn flow_types(&mut self, order: &[usize]) {
+        if self.nodes.iter().all(|node| node.is_abstract()) {
+            return;
+        }
         let rank = super::units::ranks(order);
         let accepts: Vec<Vec<Type>> =
             self.nodes.iter().map(|node| types(&node.signature.inputs)).collect();

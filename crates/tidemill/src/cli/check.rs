@@ -4,11 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::Value as Json;
 use tidemill::analysis::{Proof, check_watched};
-use tidemill::engine::{Checked, Registry};
-use tidemill::expr::Type;
-use tidemill::graph::{
-    Arguments, Catalog, Declaration, Diagnostic, Graph, NodeKind, Signature, Wiring,
-};
+use tidemill::engine::Registry;
+use tidemill::graph::{Diagnostic, Wiring};
 
 use crate::outcome::Outcome;
 use crate::watch;
@@ -28,20 +25,11 @@ fn setting(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Input {
-    /// Loads and checks the graph. All diagnostics are in the outcome.
-    pub(crate) fn check(&self, registry: &Registry) -> (Option<Checked>, Outcome) {
-        let loaded = tidemill::lang::load(&self.file, &self.settings);
-        let checked = loaded.graph.map(|graph| registry.check(&graph));
-        let mut diagnostics = loaded.diagnostics;
-        diagnostics.extend(checked.iter().flat_map(|checked| checked.diagnostics.iter().cloned()));
-        (checked, Outcome { sources: loaded.sources, diagnostics, ..Outcome::default() })
-    }
-
     /// Loads and wires the graph, and gives no verdict. All diagnostics are in the outcome.
     pub(crate) fn wire(&self, registry: &Registry) -> (Option<Wiring>, Outcome) {
         let loaded = tidemill::lang::load(&self.file, &self.settings);
         let (wiring, found) =
-            loaded.graph.as_ref().map(|graph| wire(graph, registry)).unwrap_or_default();
+            loaded.graph.as_ref().map(|graph| registry.wire(graph)).unwrap_or_default();
         // The process ends with its command, sooner than a large graph can be freed.
         std::mem::forget(loaded.graph);
         let diagnostics = [loaded.diagnostics, found].concat();
@@ -60,33 +48,6 @@ impl Input {
             outcome.diagnostics.push(Diagnostic::error("interrupted", "the check was stopped"));
         }
         (Some((wiring, proof)), outcome)
-    }
-}
-
-fn wire(graph: &Graph, registry: &Registry) -> (Option<Wiring>, Vec<Diagnostic>) {
-    if graph.nodes().all(|(_, node)| matches!(node.kind, NodeKind::Abstract { .. })) {
-        return Wiring::new(graph, &NoActors);
-    }
-    // The registry wires only on its way to a proof, whose diagnostics come last.
-    let Checked { wiring, proof, mut diagnostics } = registry.check(graph);
-    diagnostics.truncate(diagnostics.len() - proof.map_or(0, |proof| proof.diagnostics.len()));
-    (wiring, diagnostics)
-}
-
-/// All that a graph of abstract actors needs.
-struct NoActors;
-
-impl Catalog for NoActors {
-    fn declaration(&self, _: &str) -> Option<&Declaration> {
-        None
-    }
-
-    fn names(&self) -> Vec<&str> {
-        Vec::new()
-    }
-
-    fn signature(&self, _: &str, _: &Arguments, _: &[Type]) -> Result<Signature, Vec<Diagnostic>> {
-        Err(Vec::new())
     }
 }
 

@@ -9,14 +9,21 @@ mod picture;
 mod progress;
 mod run;
 mod schedule;
+mod signal;
 mod timing;
 mod watch;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use outcome::Outcome;
 use tidemill::graph::Diagnostic;
+
+/// Loading a large graph is mostly small allocations and the page faults behind them.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Proves that a dataflow graph cannot deadlock and fits in known memory, then runs it.
 #[derive(Parser)]
@@ -58,7 +65,16 @@ fn main() -> ExitCode {
             return Outcome::of(Diagnostic::error("usage", message.trim_start_matches("error: ")))
                 .deliver(true);
         }
-        Err(error) => error.exit(),
+        Err(mut error) => {
+            if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidArg)
+                && error.kind() == ErrorKind::UnknownArgument
+                && Path::new(word).exists()
+            {
+                let tip = "quote a pattern to keep it from the shell: --set 'input=photos/*.jpg'";
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+            }
+            error.exit()
+        }
     };
     let outcome = match command {
         Command::Run(arguments) => run::run(arguments, json),

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::builder::RangedU64ValueParser;
-use tidemill::engine::{Cancel, Checked, Engine, Options, Report};
+use tidemill::engine::{Checked, Engine, Options, Report};
 use tidemill::graph::words::counted;
 use tidemill::graph::{Bound, Diagnostic, WiredNode};
 
 use crate::check::Input;
 use crate::outcome::Outcome;
 use crate::progress::{Progress, line};
+use crate::signal;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -46,14 +47,16 @@ pub(crate) fn run(arguments: Arguments, json: bool) -> Outcome {
             ));
         }
     };
-    let (checked, mut outcome) = arguments.input.check(engine.registry());
-    let Some(checked) = checked.filter(Checked::is_accepted) else {
+    let (wiring, mut outcome) = arguments.input.wire(engine.registry());
+    let checked = Checked::prove(wiring, Vec::new());
+    outcome.diagnostics.extend(checked.diagnostics.iter().cloned());
+    if !checked.is_accepted() {
         outcome.json = Report::default().to_json();
         return outcome;
-    };
+    }
     // When nobody reads the printed lines any more, the run goes on only for its other results.
     let (cancel, nodes) =
-        (cancel_on_signal(), checked.wiring.iter().flat_map(|wiring| &wiring.nodes));
+        (signal::cancel(), checked.wiring.iter().flat_map(|wiring| &wiring.nodes));
     let has_graph =
         |node: &WiredNode| node.arguments.0.iter().any(|given| matches!(given, Bound::Graph(_)));
     let only_prints = nodes.filter(|node| node.outputs.is_empty() || has_graph(node)).count() == 1;
@@ -82,19 +85,6 @@ pub(crate) fn run(arguments: Arguments, json: bool) -> Outcome {
     }
     outcome.diagnostics.extend(report.diagnostics);
     outcome
-}
-
-/// Ctrl-C stops the run and tidies up. A run that is stuck on a pipe is ended a moment later.
-fn cancel_on_signal() -> Cancel {
-    let cancel = Cancel::default();
-    let handle = cancel.clone();
-    // Without the handler a signal still ends the process, and finished files are still whole.
-    let _ = ctrlc::set_handler(move || {
-        handle.cancel();
-        std::thread::sleep(std::time::Duration::from_secs(2));
-        std::process::exit(1);
-    });
-    cancel
 }
 
 fn summary(report: &Report) -> Option<String> {

@@ -1,12 +1,12 @@
 //! What the user sees of a long analysis, and how it is stopped.
 
 use std::cell::LazyCell;
-use std::sync::Once;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tidemill::analysis::Watch;
+
+use crate::signal;
 
 /// An analysis quicker than this shows no progress.
 const QUIET: Duration = Duration::from_millis(350);
@@ -25,21 +25,6 @@ pub(crate) fn terminal(budget: Option<Duration>) -> Watch {
         if elapsed >= QUIET {
             line.set_message(status.to_owned());
         }
-        !is_interrupted() && budget.is_none_or(|budget| elapsed < budget)
+        !signal::cancel().is_cancelled() && budget.is_none_or(|budget| elapsed < budget)
     })
-}
-
-/// Whether Ctrl-C has been pressed since the first call. A second press ends the process.
-fn is_interrupted() -> bool {
-    static LISTEN: Once = Once::new();
-    static PRESSED: AtomicBool = AtomicBool::new(false);
-    LISTEN.call_once(|| {
-        // Without the handler a signal still ends the process, only with no result.
-        let _ = ctrlc::set_handler(|| {
-            if PRESSED.swap(true, Ordering::Relaxed) {
-                std::process::exit(1);
-            }
-        });
-    });
-    PRESSED.load(Ordering::Relaxed)
 }

@@ -101,6 +101,8 @@ fn check_finds_what_a_format_or_an_actor_cannot_take() {
         ("image.write(\"{stem}.gif\")", "cannot be written as `.gif`"),
         ("image.write(\"{stme}.png\")", "did you mean `stem`"),
         ("image.threshold() -> discard()", "one of `level` and `percentile`"),
+        ("image.cast(u8) -> discard()", "in quotes"),
+        ("image.write(\"out/*.png\")", "{stem}"),
         ("image.gaussian(-1) -> discard()", "sigma"),
         ("all\nall = collect()\nrepeat(all) -> image.invert() -> discard()", "list of image"),
         ("collect() -> image.invert() -> discard()", "list of image"),
