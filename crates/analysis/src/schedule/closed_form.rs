@@ -61,11 +61,10 @@ pub fn closed_forms(wiring: &Wiring, watch: &Watch) -> Option<ClosedForms> {
         shapes.extend((!shapes.contains(count)).then(|| count.clone()));
     }
     shapes.truncate(16);
-    let evidence = Evidence { net, iteration, settings, runs, shapes };
+    let evidence = Evidence { net, iteration, settings, shapes };
     let form = |(actor, count): (usize, &Term)| {
         lowered.nodes[actor]?;
-        let bursts = evidence.shapes.iter().map(|shape| shape.gcd(count));
-        [count.clone()].into_iter().chain(bursts).find_map(|it| evidence.form(actor, count, &it))
+        evidence.form_by_cases(actor, count, &Vec::from_iter(&runs), &[])
     };
     Some(ClosedForms { forms: counts.iter().enumerate().map(form).collect(), ranges })
 }
@@ -126,7 +125,7 @@ struct Evidence<'a> {
     net: &'a Net,
     iteration: &'a Iteration,
     settings: Vec<Values>,
-    runs: Vec<Run>,
+
     /// Some of the counts in the graph, of which bursts and pauses are made.
     shapes: Vec<Term>,
 }
@@ -140,9 +139,44 @@ fn agrees<K: Ord, V: Copy + PartialEq>(seen: &mut BTreeMap<K, V>, key: K, value:
 }
 
 impl Evidence<'_> {
+    /// One form for all `runs`, or else one for each value of a flag that lasts a whole iteration.
+    /// The runs agree on the flags that are `settled`.
+    fn form_by_cases(
+        &self,
+        actor: usize,
+        count: &Term,
+        runs: &[&Run],
+        settled: &[usize],
+    ) -> Option<Looped<Activity>> {
+        let mut bursts = [count].into_iter().chain(&self.shapes).map(|shape| shape.gcd(count));
+        bursts.find_map(|bursts| self.form(actor, count, &bursts, runs, settled)).or_else(|| {
+            let lasts = |flag: &usize| self.iteration.frequencies[*flag].is_one();
+            let flag = (0..self.net.flags.len()).filter(lasts).find(|it| !settled.contains(it))?;
+            let case = |on| {
+                let runs = runs.iter().copied().filter(|run| run.flags[flag][0] == on);
+                self.form_by_cases(
+                    actor,
+                    count,
+                    &Vec::from_iter(runs),
+                    &[settled, &[flag]].concat(),
+                )
+            };
+            Some(self.choice(actor, &[flag], &[case(false)?, case(true)?]))
+        })
+    }
+
     /// The form in which `actor` does its `count` firings in so many `bursts`, if every run has it.
-    fn form(&self, actor: usize, count: &Term, bursts: &Term) -> Option<Looped<Activity>> {
-        let steady = |&flag: &usize| self.iteration.frequencies[flag].divides(count);
+    fn form(
+        &self,
+        actor: usize,
+        count: &Term,
+        bursts: &Term,
+        runs: &[&Run],
+        settled: &[usize],
+    ) -> Option<Looped<Activity>> {
+        let steady = |flag: &usize| {
+            self.iteration.frequencies[*flag].divides(count) && !settled.contains(flag)
+        };
         let flags = Vec::from_iter((0..self.net.flags.len()).filter(steady));
         // A case is a value of each of those flags, as a bit.
         let case = |run: &Run, firing: usize| {
@@ -155,19 +189,19 @@ impl Evidence<'_> {
             (run.slots[actor][firing].number - before - 1) as i64
         };
         let mut lead = Lengths::new();
-        for run in &self.runs {
+        for run in runs {
             let least = lead.entry(run.setting).or_insert(i64::MAX);
             *least = idle(run, 0).min(*least);
         }
         let mut heads = BTreeMap::new();
-        for run in &self.runs {
+        for run in runs {
             let head = (idle(run, 0) - lead[&run.setting], run.slots[actor][0].is_dummy);
             agrees(&mut heads, case(run, 0), head)?;
         }
         let burst = count / bursts;
         let (mut tails, mut pause) = (vec![Lengths::new(); heads.len()], Lengths::new());
         for between_bursts in [false, true] {
-            for run in &self.runs {
+            for run in runs {
                 let length = small(&burst, &self.settings[run.setting]) as usize;
                 let is_boundary = |firing: usize| !burst.is_one() && firing.is_multiple_of(length);
                 let firings = 1..run.slots[actor].len();

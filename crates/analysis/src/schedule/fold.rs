@@ -44,6 +44,10 @@ impl Folder {
         &self.pieces[number].0
     }
 
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
     pub fn is_too_long(&self) -> bool {
         self.size > MOST_APPEARANCES
     }

@@ -74,6 +74,12 @@ impl Machine {
         self
     }
 
+    /// Looks for work from the other end of the graph, which gives other loops.
+    pub fn reversed(mut self) -> Self {
+        self.order.reverse();
+        self
+    }
+
     /// Goes to the state after these firings.
     pub fn restore(&mut self, fired: &[u64]) {
         fired.clone_into(&mut self.fired);

@@ -99,12 +99,17 @@ impl Schedule {
         capacity: impl Fn(&Queue) -> Option<i128>,
         effort: &mut Effort<'_>,
     ) -> Result<Self, Diagnostic> {
-        let (mut machine, mut folder) = (queues.machine(capacity), Folder::default());
+        let (mut machine, mut folder) = (queues.machine(&capacity), Folder::default());
         match machine.run(&mut folder, effort) {
-            Ok(None) => Schedule::measured(graph, queues, &folder),
-            Ok(Some(_)) => Err(deadlock()),
-            Err(_) => Err(too_long()),
+            Ok(None) => {}
+            Ok(Some(_)) => return Err(deadlock()),
+            Err(_) => return Err(too_long()),
         }
+        let mut other = Folder::default();
+        if queues.machine(&capacity).reversed().run(&mut other, effort).is_ok() {
+            folder = std::cmp::min_by_key(folder, other, Folder::size);
+        }
+        Schedule::measured(graph, queues, &folder)
     }
 
     /// The schedule in `folder`, which must be a valid one.

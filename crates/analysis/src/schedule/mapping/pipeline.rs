@@ -17,9 +17,10 @@ const MOST_SWEEPS: usize = 24;
 
 /// The best plan and a bound on its period.
 pub(super) fn least_period(problem: &Problem<'_>, graph: &Csdf, order: &[usize]) -> (Plan, i128) {
-    let mut best = problem.serial(order);
+    let mut best = problem.least_latency(order).0;
     let longest = problem.times.iter().copied().fold(0, i128::max);
-    let bound = problem.shared(best.period).max(longest).max(recurrence(problem, graph));
+    let bound =
+        problem.shared(problem.times.iter().sum()).max(longest).max(recurrence(problem, graph));
     let pipeline = Pipeline { problem, cycles: problem.precedence.digraph.components() };
     // Longer stages bind more waits, but leave fewer to carry a message into the next period.
     let lengths = [bound + 1, bound + bound / 4 + 1, 2 * bound, i128::MAX];

@@ -1,5 +1,6 @@
 //! Schedules of seeded random graphs, replayed by a simulator and compared with brute force.
 
+mod benchmarks;
 mod brute;
 mod parallel;
 mod simulator;

@@ -73,14 +73,14 @@ fn mappings_respect_precedence_costs_and_processors() {
             mapping
         });
         assert!(quick.lower_bound <= quick.makespan.min(steady.makespan));
-        assert!(steady.lower_bound <= quick.period.min(steady.period));
+        assert!(steady.lower_bound <= steady.period && steady.period <= quick.period);
         pipelined += usize::from(steady.period < quick.makespan);
     });
     assert!(pipelined > 200, "{pipelined}");
 }
 
 /// Follows every token and every piece of room through a few iterations.
-fn assert_feasible(graph: &Simulator, csdf: &Csdf, platform: Platform, mapping: &Mapping) {
+pub fn assert_feasible(graph: &Simulator, csdf: &Csdf, platform: Platform, mapping: &Mapping) {
     const ITERATIONS: u64 = 4;
     let at = |actor: usize, firing: u64| {
         let placed = mapping.firings[actor][(firing % graph.firings[actor]) as usize];
