@@ -16,7 +16,7 @@ use super::effort::Effort;
 use super::fold::Folder;
 use super::machine::{Machine, Next};
 use super::queues::Queues;
-use super::{Best, Looped, Schedule, Step};
+use super::{Best, Looped, Schedule, Step, single_appearance};
 use crate::count::Exhausted;
 use crate::{Csdf, Watch};
 
@@ -24,8 +24,9 @@ use crate::{Csdf, Watch};
 /// steps ran out or `watch` stopped the search.
 pub fn fewest_activations(graph: &Csdf, watch: &Watch) -> Result<Best, Diagnostic> {
     let queues = Queues::new(graph)?;
-    let mut schedule =
-        Schedule::within(graph, &queues, |it| it.capacity, &mut Effort::unwatched())?;
+    let greedy = Schedule::within(graph, &queues, |it| it.capacity, &mut Effort::unwatched());
+    let nested = |error| single_appearance(graph, watch).map(|best| best.schedule).or(Err(error));
+    let mut schedule = greedy.or_else(nested)?;
     let mut effort = Effort::watched(watch, "searching for fewer activations");
     let mut machine = queues.machine(|queue| queue.capacity);
     let batches = effort.share(2, |effort| largest_batches(&machine, effort));
