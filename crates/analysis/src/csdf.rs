@@ -57,6 +57,8 @@ pub struct TimedChannel {
     /// Its index in the wiring; none for a control channel or a hidden stretch of a link, which is
     /// no buffer of the user's.
     pub link: Option<usize>,
+    /// The link whose memory it counts as, which a hidden stretch has too.
+    pub part_of: Option<usize>,
     /// The producer.
     pub from: usize,
     /// The consumer.
@@ -154,6 +156,7 @@ impl Unrolling<'_> {
             channels.push(TimedChannel {
                 name: lowered.channel_name(index).into(),
                 link: (stretch == Stretch::Main).then_some(link),
+                part_of: Some(link),
                 from: channel.from,
                 to: channel.to,
                 produce: end(channel.from, &channel.produce),
@@ -169,6 +172,7 @@ impl Unrolling<'_> {
         channels.extend(self.controls.iter().map(|control| TimedChannel {
             name: control.name.clone(),
             link: None,
+            part_of: None,
             from: control.from,
             to: control.to,
             produce: pulses(control.from, &control.period),

@@ -90,6 +90,10 @@ fn prescribe(
     };
     let more = counted(tokens - edge.initial.count(), "more initial token");
     let help = match (&edge.initial, room) {
+        // Only an edge from XML has a name of its own.
+        (_, None) if edge.name.is_some() => {
+            format!("write `initialTokens=\"{tokens}\"` on `{name}`")
+        }
         (Initial::Zeros(_), None) => format!("write `tokens {tokens}` on `{name}`"),
         (Initial::Zeros(_), Some(room)) => format!("write `tokens {tokens} {room}` on `{name}`"),
         (Initial::Values(_), room) => {

@@ -15,7 +15,7 @@ use tidemill_graph::{Diagnostic, Digraph};
 use super::effort::Effort;
 use super::fold::Folder;
 use super::machine::Machine;
-use super::queues::{Queue, Queues, Wait, links};
+use super::queues::{Queue, Queues, Wait};
 use super::{Best, Schedule, single_appearance};
 use crate::count::Exhausted;
 use crate::{Csdf, Watch};
@@ -47,7 +47,8 @@ pub fn min_buffer(graph: &Csdf, watch: &Watch) -> Result<Best, Diagnostic> {
             }
         }
     }
-    let buffers = bounds.iter().zip(links(graph)).filter(|(_, link)| link.is_some());
+    let buffers =
+        bounds.iter().zip(&graph.channels).filter(|(_, channel)| channel.part_of.is_some());
     let lower_bound: BigUint = buffers.map(|(bound, _)| bound.unsigned_abs()).sum();
 
     let capacity = |queue: &Queue| capacities[queue.channel].or(queue.capacity);

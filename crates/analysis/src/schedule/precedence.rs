@@ -4,7 +4,7 @@ use num_integer::Integer;
 use tidemill_graph::{Diagnostic, Digraph};
 
 use super::effort::{deadlock, too_large};
-use super::queues::{Wait, links};
+use super::queues::Wait;
 use crate::Csdf;
 
 /// The most firings in an iteration that is listed one firing at a time.
@@ -52,7 +52,8 @@ impl Precedence {
                 needs.push(Need { back, tokens: 0, only_start: actor.reentrant });
             }
         }
-        for (channel, link) in graph.channels.iter().zip(links(graph)) {
+        for channel in &graph.channels {
+            let link = channel.part_of;
             let tokens = Wait::for_tokens(channel);
             let total = tokens.total(&firings);
             let capacity = channel.capacity.filter(|_| with_capacities);

@@ -129,7 +129,7 @@ pub(super) struct Queues {
 impl Queues {
     pub fn new(graph: &Csdf) -> Result<Self, Diagnostic> {
         let firings = Vec::from_iter(graph.actors.iter().map(|actor| actor.firings));
-        let (mut queues, mut floors, links) = (Vec::new(), Vec::new(), links(graph));
+        let (mut queues, mut floors) = (Vec::new(), Vec::new());
         for (index, channel) in graph.channels.iter().enumerate() {
             let tokens = Wait::for_tokens(channel);
             tokens.admit(&firings, &channel.name)?;
@@ -143,7 +143,7 @@ impl Queues {
                     }
                 }
             } else if tokens.total(&firings) > 0 {
-                let is_buffer = links[index].is_some();
+                let is_buffer = graph.channels[index].part_of.is_some();
                 queues.push(Queue { channel: index, tokens, capacity, is_buffer });
             }
             floors.push(floor);
@@ -160,12 +160,4 @@ pub(super) fn phases<'a>(actors: usize, waits: impl IntoIterator<Item = &'a Wait
         phases[wait.to] = phases[wait.to].lcm(&wait.takes.phases());
     }
     phases
-}
-
-/// For each channel, the link whose memory it counts as. The stretches to and from hidden gates
-/// come just before the rest of their link, and the controls, which have none, come last.
-pub(super) fn links(graph: &Csdf) -> Vec<Option<usize>> {
-    let mut links = Vec::from_iter(graph.channels.iter().map(|channel| channel.link));
-    (1..links.len()).rev().for_each(|next| links[next - 1] = links[next - 1].or(links[next]));
-    links
 }

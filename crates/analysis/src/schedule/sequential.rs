@@ -10,7 +10,7 @@ use super::Looped;
 use super::effort::{Effort, SEARCH_STEPS, deadlock, too_large};
 use super::fold::{Folder, MOST_APPEARANCES};
 use super::machine::Machine;
-use super::queues::{Queue, Queues, links};
+use super::queues::{Queue, Queues};
 use crate::Csdf;
 
 /// One iteration on one processor, and the memory that it needs.
@@ -76,11 +76,12 @@ impl Schedule {
 
     /// `peaks` has an entry for each channel.
     pub(super) fn new(graph: &Csdf, order: &Looped<usize>, peaks: &[i128]) -> Self {
-        let peaks = links(graph).into_iter().zip(peaks).enumerate().filter_map(
-            |(channel, (link, peak))| {
-                Some(Peak { channel, link: link?, tokens: peak.unsigned_abs().into() })
-            },
-        );
+        let peaks =
+            graph.channels.iter().map(|channel| channel.part_of).zip(peaks).enumerate().filter_map(
+                |(channel, (link, peak))| {
+                    Some(Peak { channel, link: link?, tokens: peak.unsigned_abs().into() })
+                },
+            );
         Schedule {
             steps: order.flat_map(&|&actor| Looped::Item(Step::Fire(actor))),
             names: graph

@@ -41,6 +41,11 @@ impl Time {
         self.0.is_integer()
     }
 
+    /// It in units of `10^-decimals`, rounded up.
+    pub(crate) fn ceiling(&self, decimals: u32) -> BigUint {
+        (&self.0 * power_of_ten(decimals)).ceil().to_integer()
+    }
+
     /// Its rough value, for a chart.
     pub fn to_f64(&self) -> f64 {
         let rough = |number: &BigUint| number.to_f64().unwrap_or(f64::INFINITY);

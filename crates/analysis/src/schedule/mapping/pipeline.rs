@@ -48,11 +48,10 @@ fn recurrence(problem: &Problem<'_>, graph: &Csdf) -> i128 {
     // Counted in ticks and over all of the graph's iterations, as the plans are.
     let ticks = Csdf { decimals: 0, iterations: 1, ..graph.clone() };
     let found = throughput(&ticks, Method::default(), problem.watch).ok();
-    let period = found.and_then(|found| found.period).map(|it| it.to_string()).unwrap_or_default();
-    let (above, below) = period.split_once('/').unwrap_or((&period, "1"));
-    let scale = 10i128.saturating_pow(problem.decimals - graph.decimals);
-    let fraction = above.parse::<i128>().ok().zip(below.parse().ok());
-    fraction.map_or(0, |(above, below)| Integer::div_ceil(&above.saturating_mul(scale), &below))
+    let period = found.and_then(|found| found.period);
+    period
+        .and_then(|period| period.ceiling(problem.decimals - graph.decimals).try_into().ok())
+        .unwrap_or(0)
 }
 
 struct Pipeline<'a> {

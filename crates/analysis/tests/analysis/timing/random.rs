@@ -37,7 +37,7 @@ fn graph(seed: u64, most_actors: usize, most_channels: usize, most_cycles: u64) 
         let initial = if from < to && rng.bool() { 0 } else { rng.u64(flow / 3..=2 * flow) };
         let capacity = (rng.u8(..4) == 0).then(|| initial + rng.u64(flow / 3..=2 * flow));
         let (name, link) = (format!("c{index}").into(), Some(index));
-        TimedChannel { name, link, from, to, produce, consume, initial, capacity }
+        TimedChannel { name, link, part_of: link, from, to, produce, consume, initial, capacity }
     });
     let channels = channels.collect();
     Csdf { actors, channels, decimals: 0, iterations: 1 }
