@@ -1,4 +1,4 @@
-"""Times `throughput` and `buffers` as whole processes, and checks their answers."""
+"""Times `check`, `throughput` and `buffers` as whole processes, and checks their answers."""
 
 import csv
 import json
@@ -23,6 +23,8 @@ HARD, HARD_SECONDS = "agb5csdf/autogen2.xml", 20
 LONG_FRONT, LONG_FRONT_BUDGET = "classic/mp3playback.xml", 25
 PEER_LIMIT = 60
 OURS = "Tidemill"
+MODELS = Path(__file__).parents[2] / "examples/models"
+MODEL_MS, LARGE_MS, ACTORS = 50, 2000, 100_000
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Suite:
         self.faults: list[str] = []
 
     def run(self) -> None:
+        self.proofs()
         self.throughput()
         self.fronts()
         if not self.setup.quick:
@@ -62,6 +65,37 @@ class Suite:
         if self.faults:
             sys.exit("\n".join(["\nWrong answers:", *self.faults]))
         print("\nTidemill's answers passed every check.")
+
+    def proofs(self) -> None:
+        graphs = {}
+        for path in [MODELS / "vc1.flow", *sorted(MODELS.glob("cycle-*.flow"))]:
+            text = path.read_text()
+            graphs[path.stem] = text, MODEL_MS
+            graphs[f"{path.stem}, wide"] = re.sub(r"\.\.=\d+", "..=1_000_000", text), MODEL_MS
+        actors = "actor " + ", ".join(f"A{index}" for index in range(ACTORS)) + "\n"
+        for name, head, arrows, tail in (
+            ("chain", "", ("-[2:3]->", "-[3:2]->"), ""),
+            ("guarded chain", "flag b = A0\n", ("->", "->"), " when b"),
+            ("parametric chain", "param p: 1..=1_000_000 = 2\n", ("-[p:1]->", "-[1:p]->"), ""),
+        ):
+            edges = (f"A{at - 1} {arrows[at % 2]} A{at}{tail}\n" for at in range(1, ACTORS))
+            graphs[f"{name} of {ACTORS:,} actors"] = actors + head + "".join(edges), LARGE_MS
+
+        rows, path = [], self.setup.work / "check.flow"
+        for name, (text, target) in graphs.items():
+            path.write_text(text)
+            times = []
+            for _ in range(3 if target == LARGE_MS else self.rounds):
+                start = time.perf_counter()
+                words = [str(self.setup.binary), "check", str(path), "--json"]
+                result = subprocess.run(words, capture_output=True, check=False)
+                times.append(1000 * (time.perf_counter() - start))
+            verdict, taken = json.loads(result.stdout)["live"], statistics.median(times)
+            self.expect(name, verdict in ("proved", "deadlock"), True)
+            met = "" if taken < target else ", MISSED"
+            rows.append([name, str(verdict), f"{taken:,.1f}", f"under {target:,}{met}"])
+        title = "Milliseconds for `check`, as a whole process; wide ranges end at 1,000,000"
+        print_table(title, ["graph", "verdict", OURS, "target"], rows)
 
     def throughput(self) -> None:
         rows, ratios = [], []

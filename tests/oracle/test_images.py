@@ -88,7 +88,9 @@ def with_alpha_of(image, result):
 
 
 def blurred(image, sigma):
-    return ndimage.gaussian_filter(image.astype(float), (sigma, sigma, 0), mode="nearest", truncate=3)
+    return ndimage.gaussian_filter(
+        image.astype(float), (sigma, sigma, 0), mode="nearest", truncate=3
+    )
 
 
 def luma(image):
@@ -130,7 +132,9 @@ def test_blend(apply, kind, weight):
 
 def test_unlike_channels_are_widened(apply):
     def rgba(image):
-        return np.asarray(Image.fromarray(image.squeeze(2) if image.shape[2] == 1 else image).convert("RGBA"))
+        return np.asarray(
+            Image.fromarray(image.squeeze(2) if image.shape[2] == 1 else image).convert("RGBA")
+        )
 
     layouts = noise("u8")[-4:]
     a, b = [x for x in layouts for _ in layouts], layouts * 4
@@ -141,7 +145,9 @@ def test_unlike_channels_are_widened(apply):
 @each_type
 def test_gray_rgb_and_flatten(apply, kind):
     images = noise(kind)
-    results = [apply(actor, images) for actor in ("image.gray()", "image.rgb()", "image.flatten(0.2)")]
+    results = [
+        apply(actor, images) for actor in ("image.gray()", "image.rgb()", "image.flatten(0.2)")
+    ]
     for image, gray, rgb, flat in zip(images, *results, strict=True):
         has_colour = image.shape[2] > 2
         check(gray, with_alpha_of(image, luma(image)) if has_colour else image, kind)
@@ -154,7 +160,10 @@ def test_gray_rgb_and_flatten(apply, kind):
 @pytest.mark.parametrize("to", list(FULL))
 def test_cast(apply, kind, to):
     images = [image * 3 - 1 for image in noise(kind)] if kind == "f32" else noise(kind)
-    scaled, plain = apply(f'image.cast("{to}")', images), apply(f'image.cast("{to}", scale: false)', images)
+    scaled, plain = (
+        apply(f'image.cast("{to}")', images),
+        apply(f'image.cast("{to}", scale: false)', images),
+    )
     for image, one, other in zip(images, scaled, plain, strict=True):
         check(one, image.astype(float) * FULL[to] / FULL[kind], to, levels=int(kind == "f32"))
         check(other, image, to)
@@ -165,7 +174,11 @@ def test_threshold(apply, kind):
     images = noise(kind)
     for level in (-1, 0, 0.25, 100, 100.5, 70000):
         for image, actual in zip(images, apply(f"image.threshold({level})", images), strict=True):
-            check(actual, with_alpha_of(image, (colours(image).astype(float) > level) * FULL[kind]), kind)
+            check(
+                actual,
+                with_alpha_of(image, (colours(image).astype(float) > level) * FULL[kind]),
+                kind,
+            )
     for percent in (0, 12.5, 50, 95, 100):
         results = apply(f"image.threshold(percentile: {percent})", images)
         for image, actual in zip(images, results, strict=True):
@@ -210,14 +223,18 @@ def test_a_jpeg_that_threads_share_gives_the_same_pixels(tmp_path, mode, restart
         assert sum((e.get("cat"), e["name"]) == ("piece", "image.read") for e in events) > 1
 
 
-@pytest.mark.parametrize(("channels", "photometric"), [(2, "minisblack"), (4, "minisblack"), (4, "rgb")])
+@pytest.mark.parametrize(
+    ("channels", "photometric"), [(2, "minisblack"), (4, "minisblack"), (4, "rgb")]
+)
 def test_a_channel_that_is_not_opacity_is_filtered_and_kept(tmp_path, channels, photometric):
     image = np.random.default_rng(0).integers(9, 65536, (6, 5, channels), np.uint16)
     extras = [0] * (channels - (3 if photometric == "rgb" else 1))
     options = {"photometric": photometric, "planarconfig": "contig", "extrasamples": extras}
     tifffile.imwrite(tmp_path / "a.tif", image, **options)
     save(tmp_path / "dark.tif", np.full((6, 5, 1), 9, np.uint16))
-    graph = '[image.read("a.tif"), image.load("dark.tif")] -> image.subtract() -> image.write("b.tif")'
+    graph = (
+        '[image.read("a.tif"), image.load("dark.tif")] -> image.subtract() -> image.write("b.tif")'
+    )
     run(tmp_path, graph)
     assert np.array_equal(load(tmp_path / "b.tif"), image - 9)
     with tifffile.TiffFile(tmp_path / "b.tif") as file:
@@ -246,7 +263,9 @@ def test_the_examples(tmp_path, photo):
     for example in ("edges", "overlay"):
         graph = (ROOT / "examples" / f"{example}.flow").read_text()
         run(tmp_path, graph, "--set", f"input={source}", "--set", f"output={example}")
-    edges, overlay = (Image.open(tmp_path / name / f"{source.stem}.png") for name in ("edges", "overlay"))
+    edges, overlay = (
+        Image.open(tmp_path / name / f"{source.stem}.png") for name in ("edges", "overlay")
+    )
     rgb = np.asarray(Image.open(source).convert("RGB"))
     gray = stored(luma(rgb), "u8")
     detail = np.maximum(gray - stored(blurred(gray, 2), "u8"), 0)
