@@ -9,6 +9,8 @@ const BAR_FONT: Font = Font::new(10.0);
 const THIN: f64 = 3.0;
 /// The most bars that a row shows one above another.
 const LANES: usize = 8;
+/// The side of a colour's square in the legend.
+const SWATCH: f64 = 10.0;
 
 /// Rows of bars along a time axis.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,6 +21,8 @@ pub struct Gantt {
     pub x_label: String,
     /// From top to bottom.
     pub rows: Vec<Row>,
+    /// The name of each group, for a legend where some bar has no room for its label.
+    pub groups: Vec<String>,
 }
 
 /// The bars of one resource.
@@ -64,7 +68,7 @@ impl Gantt {
         let mut frame = Frame::new(&self.title, area, gutter);
         frame.x_axis(&axis, &self.x_label);
 
-        let (mut top, mut labelled) = (frame.area.top, f64::MIN);
+        let (mut top, mut labelled, mut is_legible) = (frame.area.top, f64::MIN, true);
         for (row, label) in rows.iter().zip(labels) {
             let middle = top + pitch * row.len() as f64 / 2.0;
             if middle - labelled >= TICK_FONT.size + 1.0 {
@@ -78,12 +82,49 @@ impl Gantt {
                     let (left, right) = (frame.x(&axis, bar.start), frame.x(&axis, bar.end));
                     Rect { left, top, right: right.max(left + 1.0), bottom }
                 };
+                is_legible &= lane.iter().all(|bar| bar.holds_label(place(bar)));
                 let items = paint(lane, place);
                 frame.picture.items.extend(items);
             }
             top += pitch * row.len() as f64;
         }
+        if !is_legible && !self.groups.is_empty() {
+            self.legend(&mut frame);
+        }
         frame.picture
+    }
+
+    /// Adds each colour below the chart, with the names of the groups that have it.
+    fn legend(&self, frame: &mut Frame) {
+        let mut entries: Vec<(Colour, String)> = Vec::new();
+        for (group, name) in self.groups.iter().enumerate() {
+            let colour = Colour::of_group(group);
+            match entries.iter_mut().find(|entry| entry.0 == colour) {
+                Some((_, names)) => names.extend([", ", name]),
+                None => entries.push((colour, name.clone())),
+            }
+        }
+        let (mut left, mut top) = (frame.area.left, frame.picture.size.height - SWATCH / 2.0);
+        for (colour, names) in entries {
+            let names = TICK_FONT.fit(&names, WIDTH / 2.0 - 4.0 * SWATCH);
+            let width = 1.5 * SWATCH + TICK_FONT.width(&names);
+            if left + width > frame.area.right {
+                (left, top) = (frame.area.left, top + 2.0 * SWATCH);
+            }
+            let swatch = Rect { left, top, right: left + SWATCH, bottom: top + SWATCH };
+            let style = Style::stroke(colour, 0.8).filled(colour.tint(0.6));
+            frame.add(Item::Shape(Path::rect(swatch, 0.0), style));
+            let at = swatch.centre().moved(SWATCH, TICK_FONT.drop());
+            frame.add(TICK_FONT.write(&names, at, Anchor::Start));
+            left += width + 2.0 * SWATCH;
+        }
+        frame.picture.size.height = top + 2.5 * SWATCH;
+    }
+}
+
+impl Bar {
+    fn holds_label(&self, rect: Rect) -> bool {
+        BAR_FONT.width(&self.label) + 3.0 <= rect.width() && BAR_FONT.size <= rect.height() + 1.0
     }
 }
 
@@ -133,7 +174,7 @@ fn wide(rect: Rect, bar: &Bar, colour: Colour) -> Item {
     let outline = Rect { left: rect.left + 0.5, right: rect.right - 0.5, ..rect };
     let style = Style::stroke(colour, 0.8).filled(fill);
     let mut items = vec![Item::Shape(Path::rect(outline, 0.0), style)];
-    if BAR_FONT.width(&bar.label) + 3.0 <= rect.width() && BAR_FONT.size <= rect.height() + 1.0 {
+    if bar.holds_label(rect) {
         let font = BAR_FONT.coloured(if bar.hollow { Colour::GREY } else { Colour::INK });
         items.push(font.write(&bar.label, rect.centre().moved(0.0, font.drop()), Anchor::Middle));
     }

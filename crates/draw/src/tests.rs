@@ -93,3 +93,13 @@ fn long_text_loses_its_middle() {
     assert_eq!(font.fit("0123456789", 60.0), "0123456789");
     assert_eq!(font.fit("0123456789", 40.0), "01…89");
 }
+
+#[test]
+fn bars_too_narrow_for_labels_get_a_legend() {
+    let has_legend = |end| {
+        let chart = gantt([(0.0, 1.0), (1.0, end)].into_iter());
+        let svg = Gantt { groups: vec!["first".into(), "second".into()], ..chart }.to_svg();
+        svg.contains(">first</text>") && svg.contains(">second</text>")
+    };
+    assert!(has_legend(1000.0) && !has_legend(2.0));
+}

@@ -52,7 +52,7 @@ struct Runs {
 
 fn runs(steps: &Looped<Step>, counts: &impl Fn(usize) -> bool) -> Option<Runs> {
     match *steps {
-        Looped::Item(Step::Fire(actor)) => {
+        Looped::Item(Step::Fire(actor) | Step::Skip(actor)) => {
             counts(actor).then_some(Runs { first: actor, last: actor, count: 1 })
         }
         Looped::Sequence(ref parts) => {

@@ -39,6 +39,8 @@ impl<T> Looped<T> {
         let mut flat = Vec::new();
         for part in parts {
             match part {
+                // Appending to a long sequence must not copy it.
+                Looped::Sequence(inner) if flat.is_empty() => flat = inner,
                 Looped::Sequence(inner) => flat.extend(inner),
                 part => flat.push(part),
             }

@@ -9,8 +9,7 @@
 use std::collections::BTreeMap;
 
 use num_bigint::BigUint;
-use num_integer::Integer;
-use tidemill_graph::{Diagnostic, Digraph};
+use tidemill_graph::Diagnostic;
 
 use super::effort::Effort;
 use super::fold::Folder;
@@ -18,7 +17,8 @@ use super::machine::Machine;
 use super::queues::{Queue, Queues, Wait};
 use super::{Best, Schedule, single_appearance};
 use crate::count::Exhausted;
-use crate::{Csdf, Watch};
+use crate::queue::{self, Pattern};
+use crate::{Csdf, Watch, wait};
 
 /// The schedule of `graph` with the least sum of peaks, or the best that was found before the
 /// steps ran out or `watch` stopped the search.
@@ -30,7 +30,7 @@ pub fn min_buffer(graph: &Csdf, watch: &Watch) -> Result<Best, Diagnostic> {
     for queue in queues.queues.iter().filter(|queue| queue.is_buffer) {
         bounds[queue.channel] = effort.share(4, |effort| least_alone(&queues, queue, effort));
     }
-    let blocks = blocks(&queues);
+    let blocks = blocks(&queues.queues);
     for (place, block) in blocks.iter().enumerate() {
         let mut search = Search::new(&queues, block, |queue| bounds[queue.channel]);
         let is_bridge = matches!(block[..], [queue] if is_plain(&queue.tokens));
@@ -73,8 +73,9 @@ fn least_alone(queues: &Queues, queue: &Queue, effort: &mut Effort<'_>) -> i128 
     let Wait { gives, takes, initial, .. } = &queue.tokens;
     let (gives, takes) = (gives.peak(), takes.peak());
     if is_plain(&queue.tokens) {
-        let grain = gives.gcd(&takes);
-        return (gives + takes - grain + initial % grain).max(*initial);
+        let [from, to] = [(0, gives), (1, takes)].map(|(end, n)| (end, Pattern::fixed(n as u64)));
+        let alone = queue::Queue { initial: *initial as u64, ..queue::Queue::bare(0, from, to) };
+        return alone.least_capacity() as i128;
     }
     let least = gives.max(takes).max(*initial);
     let mut search = Search::new(queues, &[queue], |_| least);
@@ -82,43 +83,12 @@ fn least_alone(queues: &Queues, queue: &Queue, effort: &mut Effort<'_>) -> i128 
     found.map_or(least, |(_, capacity)| capacity)
 }
 
-/// The biconnected components, smallest first, by Hopcroft and Tarjan's algorithm. A cycle of
-/// waits never leaves one, so each can be solved alone.
-fn blocks(queues: &Queues) -> Vec<Vec<&Queue>> {
-    let ends = queues.queues.iter().map(|queue| (queue.tokens.from, queue.tokens.to));
-    let digraph = Digraph::undirected(queues.firings.len(), ends);
-    let mut depth = vec![usize::MAX; digraph.vertices()];
-    let mut is_seen = vec![false; queues.queues.len()];
-    let (mut blocks, mut open) = (Vec::new(), Vec::new());
-    for root in 0..digraph.vertices() {
-        // The arcs still to try, the least depth reached, and where its queues start in `open`.
-        let mut walk = vec![(digraph.leaving(root).iter(), 0, 0)];
-        depth[root] = 0;
-        while let Some((arcs, low, start)) = walk.last_mut() {
-            if let Some(&arc) = arcs.next() {
-                if std::mem::replace(&mut is_seen[arc / 2], true) {
-                    continue;
-                }
-                let next = digraph.arcs()[arc].1;
-                *low = depth[next].min(*low);
-                if depth[next] == usize::MAX {
-                    depth[next] = walk.len();
-                    walk.push((digraph.leaving(next).iter(), depth[next], open.len()));
-                }
-                open.push(&queues.queues[arc / 2]);
-                continue;
-            }
-            let (low, start) = (*low, *start);
-            walk.pop();
-            let Some(parent) = walk.len().checked_sub(1) else { break };
-            walk[parent].1 = low.min(walk[parent].1);
-            if low >= parent {
-                blocks.push(open.split_off(start));
-            }
-        }
-    }
+/// The biconnected components, smallest first. A cycle of waits never leaves one, so each can be
+/// solved alone.
+fn blocks(queues: &[Queue]) -> Vec<Vec<&Queue>> {
+    let mut blocks = wait::blocks(queues.iter().map(|queue| (queue.tokens.from, queue.tokens.to)));
     blocks.sort_by_key(Vec::len);
-    blocks
+    blocks.iter().map(|block| block.iter().map(|&place| &queues[place]).collect()).collect()
 }
 
 /// Branch and bound over the capacities of one block.

@@ -30,5 +30,5 @@ pub use min_buffer::min_buffer;
 pub use nesting::single_appearance;
 pub use precedence::{MOST_FIRINGS, MOST_PRECEDENCES};
 pub use quasi_static::quasi_static;
-pub use sequential::{Best, Peak, Schedule, Step};
+pub use sequential::{Best, Peak, Schedule, Step, firing_name};
 pub use slots::{Activity, Slot, activities, slots};

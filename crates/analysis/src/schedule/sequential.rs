@@ -15,7 +15,7 @@ use crate::Csdf;
 
 /// One iteration on one processor, and the memory that it needs.
 ///
-/// It displays as the user sees it, with no hidden gate and no dummy firing that it can foresee.
+/// It displays as the user sees it, with every firing but those of hidden gates.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schedule {
     /// The firings in order, those of hidden gates too.
@@ -29,7 +29,7 @@ pub struct Schedule {
 /// What a [`Schedule`] does next. Actors are known by their indices in the graph.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
-    /// The actor fires once.
+    /// The actor fires once. The flags' values may yet make that a dummy firing.
     Fire(usize),
     /// The actor has a dummy firing: it counts, and nothing runs.
     Skip(usize),
@@ -82,8 +82,11 @@ impl Schedule {
                     Some(Peak { channel, link: link?, tokens: peak.unsigned_abs().into() })
                 },
             );
+        let is_idle = Vec::from_iter(graph.actors.iter().map(|it| !it.dummy.contains(&false)));
+        let step =
+            |actor: usize| if is_idle[actor] { Step::Skip(actor) } else { Step::Fire(actor) };
         Schedule {
-            steps: order.flat_map(&|&actor| Looped::Item(Step::Fire(actor))),
+            steps: order.flat_map(&|&actor| Looped::Item(step(actor))),
             names: graph
                 .actors
                 .iter()
@@ -130,24 +133,46 @@ impl Schedule {
         Ok(Schedule::new(graph, &folder.looped(), &peaks))
     }
 
-    fn shown(&self, steps: &Looped<Step>) -> Looped<String> {
-        steps.flat_map(&|step| match step {
-            Step::Fire(actor) => {
-                Looped::sequence(self.names[*actor].iter().map(|it| Looped::Item(it.to_string())))
+    /// `steps` as they are written, or as they would be if all `are_dummies`.
+    fn shown(&self, steps: &Looped<Step>, are_dummies: bool) -> Looped<String> {
+        let shown = |steps: &Looped<Step>| self.shown(steps, are_dummies);
+        match steps {
+            Looped::Item(step @ (Step::Fire(actor) | Step::Skip(actor))) => {
+                let is_dummy = are_dummies || matches!(step, Step::Skip(_));
+                let name = self.names[*actor].as_ref();
+                name.map_or(Looped::EMPTY, |name| Looped::Item(firing_name(name, is_dummy)))
             }
-            Step::Skip(_) => Looped::EMPTY,
-            Step::AsReady(loops) => {
-                let shown = loops.iter().map(|steps| self.shown(steps));
-                let shown = shown.filter(|steps| !steps.is_empty()).map(|steps| steps.to_string());
-                Looped::Item(format!("{{{}}}", Vec::from_iter(shown).join(" | ")))
+            Looped::Item(Step::AsReady(loops)) => {
+                let loops = loops.iter().map(shown).filter(|steps| !steps.is_empty());
+                let loops = Vec::from_iter(loops.map(|steps| steps.to_string()));
+                Looped::Item(format!("{{{}}}", loops.join(" | ")))
             }
-        })
+            Looped::Sequence(parts) => Looped::sequence(parts.iter().map(shown)),
+            Looped::Repeat(count, body) => shown(body).times(count.clone()),
+            Looped::Choice(condition, branches) => {
+                let mut texts = branches.each_ref().map(shown);
+                // A branch goes without saying if it is just the other's firings as dummies.
+                let is_implied = |&it: &usize| texts[it] == self.shown(&branches[1 - it], true);
+                if texts[0] != texts[1]
+                    && let Some(implied) = (0..2).find(is_implied)
+                {
+                    texts[implied] = Looped::EMPTY;
+                }
+                let [then, otherwise] = texts;
+                Looped::choice(condition.clone(), then, otherwise)
+            }
+        }
     }
+}
+
+/// How a firing of `actor` is written: `A`, or `Φ(A)` for a dummy.
+pub fn firing_name(actor: &str, is_dummy: bool) -> String {
+    if is_dummy { format!("Φ({actor})") } else { actor.to_owned() }
 }
 
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.shown(&self.steps).fmt(f)
+        self.shown(&self.steps, false).fmt(f)
     }
 }
 

@@ -21,10 +21,14 @@ const LONG: u128 = 1 << 22;
 /// About how many steps of a trial take as long as one region of the search.
 const STEPS_PER_REGION: u128 = 256;
 
+/// How often one buffer alone may be in the way of a deadline before its need is bisected.
+const CLIMBS: u64 = 6;
+
 /// The least memory for each period.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Front {
-    /// The channels that were sized: all but self-loops and control channels.
+    /// The channels that were sized: all but self-loops and control channels. The hidden stretches
+    /// of a link are among them.
     pub channels: Vec<usize>,
     /// The choices, each larger and faster than the one before. For a deadline, the smallest that
     /// meets it.
@@ -71,11 +75,11 @@ pub fn buffers(csdf: &Csdf, deadline: Option<&Time>, watch: &Watch) -> Result<Fr
     let mut exploration = Exploration {
         search: Search::new(sizing.floors.clone(), sizing.ceilings.clone()),
         goal: deadline.unwrap_or(&limit).clone(),
+        is_deadline: deadline.is_some(),
         points: Vec::new(),
         exact_below: 0,
     };
-    let most_points = if deadline.is_some() { 1 } else { ENDLESS_POINTS };
-    let end = exploration.run(&mut sizing, most_points, watch);
+    let end = exploration.run(&mut sizing, watch);
     let Exploration { mut points, exact_below, goal, .. } = exploration;
     if deadline.is_some() {
         if end == Ok(false) {
@@ -90,6 +94,8 @@ pub fn buffers(csdf: &Csdf, deadline: Option<&Time>, watch: &Watch) -> Result<Fr
 struct Exploration {
     search: Search,
     goal: Time,
+    /// Whether the points that miss the goal are of no interest.
+    is_deadline: bool,
     /// The best of all choices tried.
     points: Vec<Point>,
     exact_below: u128,
@@ -97,13 +103,10 @@ struct Exploration {
 
 impl Exploration {
     /// Whether it reached the goal. A period that is not zero never becomes zero, since no finite
-    /// room removes a cycle: a search for that ends once `most_points` are certain.
-    fn run(
-        &mut self,
-        sizing: &mut Sizing<'_>,
-        most_points: usize,
-        watch: &Watch,
-    ) -> Result<bool, Halt> {
+    /// room removes a cycle: a search for that ends once enough points are certain.
+    fn run(&mut self, sizing: &mut Sizing<'_>, watch: &Watch) -> Result<bool, Halt> {
+        let most_points = if self.is_deadline { 1 } else { ENDLESS_POINTS };
+        let mut climbs = vec![0; sizing.channels.len()];
         let (trial_steps, mut steps) = (sizing.steps(), 0);
         let mut wants_estimate = !self.goal.is_zero();
         loop {
@@ -130,13 +133,22 @@ impl Exploration {
                 }
             }
             let Some(capacities) = self.search.step(&pulse)? else { continue };
-            let trial = sizing.trial(&capacities, &pulse)?;
+            let mut trial = sizing.trial(&capacities, &pulse)?;
             steps += trial_steps;
             if let Some(point) = trial.point {
                 let is_met = point.period <= self.goal;
                 keep(&mut self.points, point);
                 if is_met {
                     return Ok(true);
+                }
+            }
+            if let [(buffer, least)] = &mut trial.clause[..]
+                && self.is_deadline
+                && !self.goal.is_zero()
+            {
+                climbs[*buffer] += 1;
+                if climbs[*buffer] == CLIMBS {
+                    *least = sizing.least_for(&self.goal, (*buffer, *least), &pulse)?;
                 }
             }
             self.search.require(trial.clause);

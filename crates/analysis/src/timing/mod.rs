@@ -77,8 +77,8 @@ pub fn throughput(csdf: &Csdf, method: Method, watch: &Watch) -> Result<Throughp
 /// When the last firing of the first iteration ends, if all initial tokens are there at time zero.
 /// There is none if the graph deadlocks.
 ///
-/// Each firing takes a step, and one more for each of its inputs. A graph of more than
-/// `most_steps` is [`Halt::TooLarge`].
+/// A graph whose [`latency_steps`] exceed `most_steps` is [`Halt::TooLarge`], and so is one with
+/// too many firings to hold, or with a rate or a time stamp that reaches 2^61.
 pub fn latency(csdf: &Csdf, most_steps: u64, watch: &Watch) -> Result<Option<Time>, Halt> {
     let net = Net::new(csdf, |channel| channel.capacity);
     if net.steps() > most_steps.into() {
@@ -88,4 +88,9 @@ pub fn latency(csdf: &Csdf, most_steps: u64, watch: &Watch) -> Result<Option<Tim
     let firings = csdf.actors.iter().map(|actor| (actor.firings / csdf.iterations) as usize);
     let end = execution::makespan(&net, firings, &pulse)?;
     Ok(end.map(|end| Time::of_ticks(end, csdf)))
+}
+
+/// The work of finding the [`latency`]: a step for each firing, and one for each of its inputs.
+pub fn latency_steps(csdf: &Csdf) -> u128 {
+    Net::new(csdf, |channel| channel.capacity).steps()
 }

@@ -42,7 +42,7 @@ pub(super) struct Trial {
 impl<'a> Sizing<'a> {
     pub fn new(csdf: &'a Csdf) -> Result<Self, Halt> {
         let is_buffer =
-            |channel: &TimedChannel| channel.link.is_some() && channel.from != channel.to;
+            |channel: &TimedChannel| channel.part_of.is_some() && channel.from != channel.to;
         let all = 0..csdf.channels.len();
         let channels: Vec<usize> = all.filter(|&index| is_buffer(&csdf.channels[index])).collect();
         let buffers = || channels.iter().map(|&index| &csdf.channels[index]);
@@ -82,6 +82,32 @@ impl<'a> Sizing<'a> {
             capacities: capacities.to_vec(),
         });
         Ok(Trial { point, clause: clause.collect() })
+    }
+
+    /// A capacity below which `buffer` misses `goal` however much room the others have, where `low`
+    /// is known to be one. It is the greatest, unless a choice on the way is too large to time.
+    pub fn least_for(
+        &mut self,
+        goal: &Time,
+        (buffer, mut low): (usize, u64),
+        pulse: Pulse<'_>,
+    ) -> Result<u64, Halt> {
+        let (mut capacities, mut enough) = (self.ceilings.clone(), self.ceilings[buffer]);
+        while low < enough {
+            // The ceiling may be far off, so the steps double before they halve.
+            let doubled = low.saturating_add(low - self.floors[buffer]);
+            capacities[buffer] = low.midpoint(enough).min(doubled);
+            let trial = match self.trial(&capacities, pulse) {
+                Err(Halt::TooLarge) => break,
+                trial => trial?,
+            };
+            if trial.point.is_some_and(|point| point.period <= *goal) {
+                enough = capacities[buffer];
+            } else {
+                low = trial.clause.first().map_or(enough, |&(_, least)| least);
+            }
+        }
+        Ok(low)
     }
 }
 

@@ -133,8 +133,35 @@ fn options_must_suit_the_kind() {
         "--kind slots --count 2",
         "--kind slots --flag c=1",
         "--kind min-buffer --plot g.svg",
+        "--kind slots --plot g.png",
         "--kind quasi-static --flag b=1",
     ] {
         assert_eq!(model("bpdf-basic.flow", options).status, 2, "{options}");
     }
+}
+
+#[test]
+fn a_failure_keeps_its_keys() {
+    for kind in KINDS {
+        let [found, failed] = ["bpdf-basic.flow", "sdf-starved.flow"]
+            .map(|name| model(name, &format!("--json --kind {kind}")).json());
+        for key in found.as_object().unwrap().keys().filter(|key| *key != "diagnostics") {
+            assert!(!found[key].is_null() && failed.get(key) == Some(&Json::Null), "{kind} {key}");
+        }
+    }
+}
+
+#[test]
+fn every_kind_writes_its_dummy_firings() {
+    for kind in ["min-buffer", "single-appearance", "fewest-activations", "processors --count 1"] {
+        let said = model("bpdf-basic.flow", &format!("--kind {kind} --flag b=0")).succeeded().out;
+        assert!(said.contains("Φ(C)") && !said.replace("Φ(C)", "").contains('C'), "{said}");
+    }
+    let found = model("bpdf-basic.flow", "--json --kind processors --count 1 --flag b=1,0").json();
+    let firings = found["processors"][0].as_array().unwrap().iter();
+    let dummies = firings.filter(|it| it["actor"] == "C").map(|it| &it["dummy"]);
+    assert_eq!(Vec::from_iter(dummies), [false, true]);
+
+    let text = "actor A, B, C, D\nflag b = A\nA -> [B, C]\nB -> D -> C when b\nC -> B when !b";
+    assert_eq!(graph(text, "--json").succeeded().json()["schedule"], "A (b ? B D C : C B Φ(D))");
 }

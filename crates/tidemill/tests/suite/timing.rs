@@ -129,3 +129,45 @@ fn wrong_options_are_explained() {
         assert!(ran.status == 2 && ran.err.contains(said), "{options:?}: {}", ran.err);
     }
 }
+
+#[test]
+fn hidden_stretches_are_sized() {
+    let graph = "actor W, M\nflag b = M\nsrc = range(10)\nsrc -[1:1000]-> W -> M\n\
+        src -> print() when b";
+    let least = ask("buffers", graph, &["--json"]).succeeded().json()["front"][0].clone();
+    let schedule = ask("schedule", graph, &["--kind", "min-buffer", "--json"]).succeeded().json();
+    assert_eq!([&least["total"], &schedule["buffer"]], [2002, 2002]);
+
+    let hidden = "src->gate(src->print)";
+    assert_eq!(least["capacities"][hidden], 1000);
+    assert!(ask("check", graph, &[]).succeeded().out.contains(hidden));
+    ask("throughput", graph, &["--capacity", &format!("{hidden}=1000")]).succeeded();
+    ask("throughput", graph, &["--capacity", &format!("{hidden}=999")])
+        .failed(&[&format!("room on `{hidden}`"), "5 | src -> print()"]);
+}
+
+#[test]
+fn an_edge_may_have_an_equals_sign_in_its_name() {
+    let xml = r#"<sdf3 type="sdf" version="1.0"><applicationGraph name="g"><sdf name="g" type="g">
+        <actor name="A" type="A"><port name="o" type="out" rate="2"/></actor>
+        <actor name="B" type="B"><port name="i" type="in" rate="1"/></actor>
+        <channel name="x=y" srcActor="A" srcPort="o" dstActor="B" dstPort="i"/>
+        </sdf></applicationGraph></sdf3>"#;
+    let folder = Folder::new();
+    folder.put("g.xml", xml);
+    let ran = folder.tidemill(&["throughput", "g.xml", "--capacity", "x=y=2, x=y=1"]);
+    ran.failed(&["room on `x=y`"]);
+}
+
+#[test]
+fn a_stated_capacity_that_deadlocks_is_an_upper_limit() {
+    let ran = ask("buffers", "actor A, B\nA -[3:2]-> B capacity 2", &[]).failed(&["upper limits"]);
+    assert!(!ran.err.contains("tidemill buffers"), "{}", ran.err);
+}
+
+#[test]
+fn a_latency_that_overflows_says_so() {
+    let graph = "actor A(time: 4000000000000000), B\nA -[1:1000]-> B";
+    let said = ask("throughput", graph, &[]).succeeded().out;
+    assert!(said.contains("left out, as a time stamp"), "{said}");
+}

@@ -27,11 +27,21 @@ impl Planner<'_> {
     /// of a flag or a parameter, and else as the tokens allow.
     pub(super) fn untie(&mut self, knot: &Part, passes: &Term) -> Looped<Step> {
         let fixed = self.interleaved(knot, passes).or_else(|| self.by_flag(knot, passes));
-        fixed.or_else(|| self.by_param(knot, passes)).unwrap_or_else(|| {
-            knot.channels.iter().for_each(|&it| self.note_rise(it, self.flow(it, passes)));
-            let each = |&actor: &usize| self.firing(actor).times(&self.firings(actor) / passes);
-            Looped::Item(Step::AsReady(knot.actors.iter().map(each).collect()))
-        })
+        let fixed = fixed.or_else(|| self.by_param(knot, passes));
+        fixed.unwrap_or_else(|| self.as_ready(knot, passes))
+    }
+
+    /// The proof's bounds let the whole graph run for ever, and so the knot alone. Nor does it help
+    /// a firing of this pass that another actor goes on into the next, as that starts from the
+    /// initial tokens. So one pass gets by with those bounds.
+    fn as_ready(&mut self, knot: &Part, passes: &Term) -> Looped<Step> {
+        for &index in &knot.channels {
+            let proved = self.bounds[index].map(|all| all - self.net.channels[index].initial);
+            self.note_rise(index, proved.into_iter().fold(self.flow(index, passes), Ord::min));
+        }
+        self.unordered.extend(&knot.actors);
+        let each = |&actor: &usize| self.firing(actor).times(&self.firings(actor) / passes);
+        Looped::Item(Step::AsReady(knot.actors.iter().map(each).collect()))
     }
 
     /// An order that works with every edge on that may be, and the parameters at their greatest.

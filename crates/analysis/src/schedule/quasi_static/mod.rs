@@ -13,20 +13,28 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use num_bigint::BigUint;
 use tidemill_expr::{BinaryOp, Expr};
+use tidemill_graph::words::abridged;
 use tidemill_graph::{Diagnostic, Digraph, Rate, Wiring};
 
-use super::effort::interrupted;
+use super::effort::{deadlock, interrupted};
 use super::looped::{both, literal};
 use super::sequential::Peak;
 use super::{Condition, Looped, Schedule, Step, single_appearance};
 use crate::{Control, Csdf, Decision, Iteration, Lowered, Net, Term, Values, Watch};
+use crate::{Proof, Stretch, Verdict};
 
 /// The next actor is chosen from so many of those that are ready.
 const LOOKAHEAD: usize = 32;
 
-/// A schedule of `wiring`, which must be live, that holds for all values of its parameters and
-/// flags. So do its peaks.
-pub fn quasi_static(wiring: &Wiring, watch: &Watch) -> Result<Schedule, Vec<Diagnostic>> {
+/// A schedule of `wiring` that holds for all values of its parameters and flags. So do its peaks.
+///
+/// `proof` is what [`check`](crate::check) gave for it, and must have found no fault. Only a graph
+/// that is proved live may leave an order to run time.
+pub fn quasi_static(
+    wiring: &Wiring,
+    proof: &Proof,
+    watch: &Watch,
+) -> Result<Schedule, Vec<Diagnostic>> {
     let lowered = Lowered::new(wiring)?;
     let net = &lowered.net;
     let is_plain = net.flags.is_empty() && net.params.is_empty();
@@ -46,6 +54,8 @@ pub fn quasi_static(wiring: &Wiring, watch: &Watch) -> Result<Schedule, Vec<Diag
         maxima: net.maxima(),
         flags: BTreeMap::new(),
         cases_left: knot::MOST_CASES,
+        bounds: bounds(&lowered, proof),
+        unordered: BTreeSet::new(),
         is_plain,
         net,
         iteration,
@@ -62,10 +72,33 @@ pub fn quasi_static(wiring: &Wiring, watch: &Watch) -> Result<Schedule, Vec<Diag
     if watch.is_stopped() {
         return Err(vec![interrupted()]);
     }
+    if !planner.unordered.is_empty() && proof.live != Some(Verdict::Proved) {
+        return Err(vec![undecided(&lowered, &planner.unordered, proof)]);
+    }
     let peaks = planner.peaks.into_iter().zip(&lowered.links).enumerate();
     let peaks = peaks.map(|(channel, (tokens, &(link, _)))| Peak { channel, link, tokens });
     let names = net.names().zip(&lowered.nodes).map(|(name, node)| node.map(|_| name.clone()));
     Ok(Schedule { steps, names: names.collect(), peaks: peaks.collect() })
+}
+
+/// The room that `proof` gives each channel.
+fn bounds<'a>(lowered: &Lowered<'_>, proof: &'a Proof) -> Vec<Option<&'a BigUint>> {
+    let mut hidden = proof.hidden.iter().map(|(_, buffer)| buffer);
+    let buffers = lowered.links.iter().map(|&(link, stretch)| match stretch {
+        Stretch::Main => proof.buffers[link].as_ref(),
+        _ => hidden.next(),
+    });
+    buffers.map(|buffer| Some(&buffer?.tokens)).collect()
+}
+
+/// The refusal to leave the order of `actors` to a run that may deadlock.
+fn undecided(lowered: &Lowered<'_>, actors: &BTreeSet<usize>, proof: &Proof) -> Diagnostic {
+    let Some(Verdict::Unknown(reason)) = proof.live else { return deadlock() };
+    let shown = actors.iter().filter(|&&actor| lowered.nodes[actor].is_some());
+    let names = abridged(shown.map(|&actor| format!("`{}`", lowered.net.name(actor))), ", ");
+    Diagnostic::error("undecided", format!("no order was found for {names}, which may deadlock"))
+        .note(reason.to_string())
+        .help("the other kinds of schedule need an order only for the values that are set")
 }
 
 /// For each actor, when its firing is no dummy.
@@ -112,6 +145,10 @@ struct Planner<'a> {
     /// The greatest value that each parameter can have here.
     maxima: Values,
     cases_left: u64,
+    /// Capacities that together cause no deadlock.
+    bounds: Vec<Option<&'a BigUint>>,
+    /// The actors whose order is somewhere left to run time.
+    unordered: BTreeSet<usize>,
     peaks: Vec<BigUint>,
     watch: &'a Watch,
 }

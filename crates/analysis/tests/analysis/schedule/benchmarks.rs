@@ -5,7 +5,7 @@ use std::path::Path;
 use tidemill_analysis::schedule::{
     Goal, Platform, fewest_activations, map, min_buffer, quasi_static, single_appearance, slots,
 };
-use tidemill_analysis::{Values, Watch};
+use tidemill_analysis::{Values, Watch, check};
 use tidemill_graph::Wiring;
 
 use super::parallel::assert_feasible;
@@ -29,7 +29,7 @@ fn benchmarks_have_schedules_that_replay() {
         let wiring = Wiring::new(&graph, &Toys::new()).0.unwrap();
         let graph = Simulator::new(&wiring, &Values::new(), &mut fastrand::Rng::with_seed(0));
         let csdf = graph.csdf();
-        graph.replay(&quasi_static(&wiring, &watch).unwrap());
+        graph.replay(&quasi_static(&wiring, &check(&wiring), &watch).unwrap());
         for search in [min_buffer, fewest_activations, single_appearance] {
             match search(&csdf, &watch) {
                 Ok(best) => {

@@ -12,7 +12,7 @@ use simulator::Simulator;
 use tidemill_analysis::schedule::{
     fewest_activations, min_buffer, quasi_static, single_appearance,
 };
-use tidemill_analysis::{BigUint, Csdf, Values, Verdict, Watch, check};
+use tidemill_analysis::{BigUint, Csdf, Proof, Reason, Values, Verdict, Watch, check};
 use tidemill_graph::Wiring;
 
 use crate::catalog::wired;
@@ -95,7 +95,7 @@ fn sequential_schedules_replay_and_are_least() {
 fn quasi_static_schedules_replay_for_all_values() {
     let (mut rng, mut chosen, mut open) = (Rng::with_seed(2), 0, 0);
     for_live_graphs(2, 3000, |wiring| {
-        let schedule = quasi_static(wiring, &Watch::default()).unwrap();
+        let schedule = quasi_static(wiring, &check(wiring), &Watch::default()).unwrap();
         chosen += usize::from(schedule.to_string().contains(':'));
         open += usize::from(schedule.to_string().contains('{'));
         let courses = if wiring.graph.flags().count() > 0 { 8 } else { 1 };
@@ -117,7 +117,7 @@ fn the_live_models_have_fixed_quasi_static_orders() {
         let Some(text) = path.map(|path| std::fs::read_to_string(path).unwrap()) else { continue };
         let (wiring, _) = wired(&text);
         if check(&wiring).live == Some(Verdict::Proved) {
-            let schedule = quasi_static(&wiring, &Watch::default()).unwrap();
+            let schedule = quasi_static(&wiring, &check(&wiring), &Watch::default()).unwrap();
             assert!(!schedule.to_string().contains('{'), "{schedule}");
             for values in settings(&wiring).iter().take(48) {
                 (0..8)
@@ -139,7 +139,7 @@ fn loops_take_huge_counts() {
     }
     assert!(min_buffer(&csdf, &Watch::default()).unwrap().is_least());
     let (wiring, _) = wired("actor A, B, C\nA -[1000000000000:1]-> B -[1000000000000:1]-> C");
-    let schedule = quasi_static(&wiring, &Watch::default()).unwrap();
+    let schedule = quasi_static(&wiring, &check(&wiring), &Watch::default()).unwrap();
     assert_eq!(schedule.to_string(), "A (B C^1000000000000)^1000000000000");
 }
 
@@ -155,4 +155,35 @@ fn a_stopped_search_gives_a_valid_schedule_and_a_sound_bound() {
             assert!(best.lower_bound <= least.cost && least.cost <= best.cost);
         }
     });
+}
+
+#[test]
+fn an_open_order_rests_on_the_proof() {
+    let text = "param p: 1..=100 = 1\nparam q: 1..=100 = 1\nparam r: 1..=100 = 1\n\
+        actor A, B, C\nA -[p:q]-> B -[q:r]-> C\nC -[r:p]-> A tokens 296";
+    let (wiring, watch) = (wired(text).0, Watch::default());
+    let proof = check(&wiring);
+    let schedule = quasi_static(&wiring, &proof, &watch).unwrap();
+    assert!(schedule.to_string().contains('{'), "{schedule}");
+    assert_eq!(schedule.buffer(), proof.buffers.iter().flatten().map(|it| &it.tokens).sum());
+    for values in [[100, 99, 97], [1, 100, 99], [99, 100, 100], [7, 5, 3]] {
+        let values = ["p", "q", "r"].map(Into::into).into_iter().zip(values).collect();
+        Simulator::new(&wiring, &values, &mut Rng::with_seed(5)).replay(&schedule);
+    }
+
+    let doubt = Proof { live: Some(Verdict::Unknown(Reason::Budget)), ..proof };
+    let refusal = &quasi_static(&wiring, &doubt, &watch).unwrap_err()[0];
+    assert_eq!(
+        (refusal.code, &refusal.notes[..]),
+        ("undecided", &[Reason::Budget.to_string()][..])
+    );
+}
+
+#[test]
+fn a_long_guarded_chain_has_one_test() {
+    let names = Vec::from_iter((0..5000).map(|index| format!("A{index}")));
+    let (actors, chain) = (names.join(", "), names.join(" -> "));
+    let (wiring, _) = wired(&format!("actor {actors}\nflag b = A0\n{chain} when b"));
+    let schedule = quasi_static(&wiring, &check(&wiring), &Watch::default()).unwrap();
+    assert_eq!(schedule.to_string(), format!("A0 (b ? {})", names[1..].join(" ")));
 }

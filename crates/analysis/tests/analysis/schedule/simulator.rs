@@ -116,7 +116,7 @@ impl Simulator {
     pub fn replay(&self, schedule: &Schedule) -> (Vec<usize>, u64) {
         let mut order = Vec::new();
         let (mut fired, mut peaks) = (vec![0; self.firings.len()], vec![0; self.queues.len()]);
-        self.play(&schedule.steps, &mut fired, &mut |fired, actor| {
+        self.play(schedule, &schedule.steps, &mut fired, &mut |fired, actor| {
             let rooms =
                 self.attempt(fired, actor).unwrap_or_else(|| panic!("{actor} in {schedule}"));
             peaks.iter_mut().zip(rooms).for_each(|(peak, room)| *peak = room.max(*peak));
@@ -130,7 +130,13 @@ impl Simulator {
         (order, peaks.iter().sum())
     }
 
-    fn play(&self, steps: &Looped<Step>, fired: &mut [u64], fire: &mut dyn FnMut(&[u64], usize)) {
+    fn play(
+        &self,
+        whole: &Schedule,
+        steps: &Looped<Step>,
+        fired: &mut [u64],
+        fire: &mut dyn FnMut(&[u64], usize),
+    ) {
         match steps {
             Looped::Item(step @ (Step::Fire(actor) | Step::Skip(actor))) => {
                 assert!(*step == Step::Fire(*actor) || self.is_dummy(*actor, fired[*actor]));
@@ -139,22 +145,27 @@ impl Simulator {
             }
             Looped::Item(Step::AsReady(loops)) => {
                 let mut goal = fired.to_vec();
-                loops.iter().for_each(|steps| self.play(steps, &mut goal, &mut |_, _| {}));
+                loops.iter().for_each(|steps| self.play(whole, steps, &mut goal, &mut |_, _| {}));
+                let fits = |rooms: Vec<u64>| {
+                    whole.peaks.iter().all(|peak| peak.tokens >= rooms[peak.link].into())
+                };
                 let is_ready = |fired: &[u64], it: usize| {
-                    fired[it] < goal[it] && self.attempt(fired, it).is_some()
+                    fired[it] < goal[it] && self.attempt(fired, it).is_some_and(fits)
                 };
                 while let Some(actor) = (0..goal.len()).find(|&actor| is_ready(fired, actor)) {
-                    self.play(&Looped::Item(Step::Fire(actor)), fired, fire);
+                    self.play(whole, &Looped::Item(Step::Fire(actor)), fired, fire);
                 }
                 assert_eq!(fired, goal);
             }
-            Looped::Sequence(parts) => parts.iter().for_each(|part| self.play(part, fired, fire)),
+            Looped::Sequence(parts) => {
+                parts.iter().for_each(|part| self.play(whole, part, fired, fire))
+            }
             Looped::Repeat(count, body) => {
-                (0..self.at(count)).for_each(|_| self.play(body, fired, fire))
+                (0..self.at(count)).for_each(|_| self.play(whole, body, fired, fire))
             }
             Looped::Choice(condition, branches) => {
                 let holds = self.holds(&condition.test, condition.reader, fired[condition.reader]);
-                self.play(&branches[usize::from(!holds)], fired, fire);
+                self.play(whole, &branches[usize::from(!holds)], fired, fire);
             }
         }
     }

@@ -74,3 +74,11 @@ fn a_stopped_search_is_honest() {
         assert_eq!(throughput(&ring, method, &Watch::new(|_| false)), Err(Halt::Stopped));
     }
 }
+
+#[test]
+fn a_far_deadline_is_bisected() {
+    // A buffer's room is held for the times of both its ends, and a period of 1 fills it.
+    let csdf = timed("actor A(time: 1000000000000, reentrant: true), B, C\nA -> [B, C]");
+    let front = buffers(&csdf, Some(&"1".parse().unwrap()), &Watch::default()).unwrap();
+    assert_eq!((&front.points[0].capacities[..], front.gap), (&[1000000000001; 2][..], None));
+}

@@ -152,10 +152,11 @@ fn fronts_agree_with_enumeration() {
         compared += usize::from(!found.is_empty());
         long += usize::from(found.len() > 2);
 
-        let middle = &front.points[front.points.len() / 2];
-        let least = buffers(&csdf, Some(&middle.period), &Watch::default()).unwrap();
-        assert_eq!((least.points[0].total, least.gap), (middle.total, None), "seed {seed}");
-        assert!(least.points[0].period <= middle.period);
+        for point in [&front.points[front.points.len() / 2], last] {
+            let least = buffers(&csdf, Some(&point.period), &Watch::default()).unwrap();
+            assert_eq!((least.points[0].total, least.gap), (point.total, None), "seed {seed}");
+            assert!(least.points[0].period <= point.period);
+        }
     }
     assert!(compared > 2000 && long > 500 && endless > 20, "{compared} {long} {endless}");
 }

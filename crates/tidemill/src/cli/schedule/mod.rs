@@ -36,7 +36,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     platform: processors::Options,
     /// Draw slots or processors as a Gantt chart
-    #[arg(long, value_name = "FILE.svg")]
+    #[arg(long, value_name = "FILE.svg", value_parser = crate::timing::svg)]
     plot: Option<PathBuf>,
 }
 
@@ -59,20 +59,36 @@ enum Kind {
 type Errors = Vec<Diagnostic>;
 
 pub(crate) fn run(Command::Schedule(arguments): Command, _json: bool) -> Outcome {
-    if let Some(mistake) = arguments.mistake() {
-        return Outcome::of(Diagnostic::error("usage", mistake));
-    }
-    let (proved, mut outcome) = arguments.input.prove();
+    let (proved, mut outcome) = match arguments.mistake() {
+        Some(mistake) => (None, Outcome::of(Diagnostic::error("usage", mistake))),
+        None => arguments.input.prove(),
+    };
+    outcome.json = arguments.kind.keys().iter().map(|&key| (key.into(), Json::Null)).collect();
     let is_sound = !outcome.diagnostics.iter().any(Diagnostic::is_error);
-    if let Some((wiring, _)) = proved.filter(|_| is_sound) {
+    if let Some((wiring, proof)) = proved.filter(|_| is_sound) {
         let found = match arguments.kind {
             Kind::Slots => slots::report(&arguments, &wiring, &mut outcome),
             Kind::Processors => processors::report(&arguments, &wiring, &mut outcome),
-            _ => sequential::report(&arguments, &wiring, &mut outcome),
+            _ => sequential::report(&arguments, &wiring, &proof, &mut outcome),
         };
         outcome.diagnostics.extend(found.err().unwrap_or_default());
     }
     outcome
+}
+
+impl Kind {
+    /// The keys that its JSON has, also where it fails.
+    fn keys(self) -> &'static [&'static str] {
+        const ORDER: &[&str] =
+            &["schedule", "buffer", "peaks", "least", "lower_bound", "iterations", "activations"];
+        match self {
+            Kind::QuasiStatic => &ORDER[..3],
+            Kind::MinBuffer | Kind::SingleAppearance => &ORDER[..6],
+            Kind::FewestActivations => ORDER,
+            Kind::Slots => &["slots", "sequences", "closed_forms", "checked", "iterations"],
+            Kind::Processors => &["makespan", "period", "lower_bound", "processors", "iterations"],
+        }
+    }
 }
 
 impl Arguments {

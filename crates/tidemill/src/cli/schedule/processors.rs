@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use serde_json::{Value as Json, json};
 use tidemill::analysis::Csdf;
-use tidemill::analysis::schedule::{Goal, Mapping, Placement, Platform, map};
+use tidemill::analysis::schedule::{Goal, Mapping, Placement, Platform, firing_name, map};
 use tidemill::draw::{Bar, Gantt, Row};
 use tidemill::graph::words::{abridged, counted};
 use tidemill::graph::{Diagnostic, Wiring};
@@ -61,8 +61,15 @@ impl Options {
     }
 }
 
-/// A firing that the user sees: where it runs, its actor, and its number among that actor's.
-type Task = (Placement, usize, usize);
+/// A firing that the user sees.
+#[derive(Clone, Copy)]
+struct Task {
+    at: Placement,
+    actor: usize,
+    /// Its number among that actor's.
+    firing: usize,
+    is_dummy: bool,
+}
 
 pub(super) fn report(
     arguments: &Arguments,
@@ -95,16 +102,18 @@ pub(super) fn report(
     note_iterations(&graph, outcome);
     let processors = tasks(&graph, &mapping);
     for (processor, tasks) in processors.iter().enumerate() {
-        let busy = time(tasks.iter().map(|(at, ..)| at.end - at.start).sum());
-        let runs = tasks.chunk_by(|a, b| a.1 == b.1).map(|run| {
-            let name = &graph.actors[run[0].1].name;
-            if run.len() == 1 { name.to_string() } else { format!("{name}^{}", run.len()) }
-        });
+        let busy = time(tasks.iter().map(|task| task.at.end - task.at.start).sum());
+        let runs =
+            tasks.chunk_by(|a, b| (a.actor, a.is_dummy) == (b.actor, b.is_dummy)).map(|run| {
+                let name = firing_name(&graph.actors[run[0].actor].name, run[0].is_dummy);
+                if run.len() == 1 { name } else { format!("{name}^{}", run.len()) }
+            });
         outcome.text += &format!("  P{}, busy {busy}: {}\n", processor + 1, abridged(runs, " "));
     }
-    let task = |&(at, actor, firing): &Task| {
+    let task = |&Task { at, actor, firing, is_dummy }: &Task| {
         let (start, end) = (number(time(at.start)), number(time(at.end)));
-        json!({"actor": &*graph.actors[actor].name, "firing": firing, "start": start, "end": end})
+        let actor = &*graph.actors[actor].name;
+        json!({"actor": actor, "firing": firing, "dummy": is_dummy, "start": start, "end": end})
     };
     let listed = processors.iter().map(|tasks| Json::from_iter(tasks.iter().map(task)));
     outcome.json.extend([
@@ -116,7 +125,7 @@ pub(super) fn report(
     arguments.plot(&graph, outcome, || {
         let (unit, iterations) =
             (10f64.powi(mapping.decimals as i32), if is_pipeline { ITERATIONS } else { 1 });
-        let bar = |iteration: u128, &(at, actor, _): &Task| Bar {
+        let bar = |iteration: u128, &Task { at, actor, .. }: &Task| Bar {
             start: (at.start + iteration * mapping.period) as f64 / unit,
             end: (at.end + iteration * mapping.period) as f64 / unit,
             label: graph.actors[actor].name.to_string(),
@@ -124,23 +133,30 @@ pub(super) fn report(
             hollow: iteration > 0,
         };
         let rows = processors.iter().enumerate().map(|(processor, tasks)| {
-            let bars = (0..iterations).flat_map(|it| tasks.iter().map(move |task| bar(it, task)));
+            let real = || tasks.iter().filter(|task| !task.is_dummy);
+            let bars = (0..iterations).flat_map(|it| real().map(move |task| bar(it, task)));
             Row { label: format!("P{}", processor + 1), bars: bars.collect() }
         });
-        let x_label = if is_pipeline { "time (later iterations in outline)" } else { "time" };
-        Gantt { title: headline, x_label: x_label.into(), rows: rows.collect() }
+        let x_label = if is_pipeline { "time (later iterations are paler)" } else { "time" };
+        let shown = graph.actors.iter().filter(|actor| actor.node.is_some());
+        let groups = shown.map(|actor| actor.name.to_string()).collect();
+        Gantt { title: headline, x_label: x_label.into(), rows: rows.collect(), groups }
     });
     Ok(())
 }
 
-/// What each processor that has work does, in order. Dummy firings are no work.
+/// What each processor that is used does, in order.
 fn tasks(graph: &Csdf, mapping: &Mapping) -> Vec<Vec<Task>> {
     let mut tasks = Vec::new();
     for (index, actor) in graph.actors.iter().enumerate().filter(|(_, it)| it.node.is_some()) {
         let firings = mapping.firings[index].iter().zip(actor.dummy.iter().cycle()).enumerate();
-        let real = firings.filter(|(_, (_, is_dummy))| !**is_dummy);
-        tasks.extend(real.map(|(firing, (&at, _))| (at, index, firing)));
+        tasks.extend(firings.map(|(firing, (&at, &is_dummy))| Task {
+            at,
+            actor: index,
+            firing,
+            is_dummy,
+        }));
     }
-    tasks.sort_by_key(|(at, ..)| (at.processor, at.start, at.end));
-    tasks.chunk_by(|a, b| a.0.processor == b.0.processor).map(<[Task]>::to_vec).collect()
+    tasks.sort_by_key(|Task { at, .. }| (at.processor, at.start, at.end));
+    tasks.chunk_by(|a, b| a.at.processor == b.at.processor).map(<[Task]>::to_vec).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 use tidemill::analysis::schedule::{self, Schedule};
-use tidemill::analysis::{BigUint, Watch};
+use tidemill::analysis::{BigUint, Proof, Watch};
 use tidemill::graph::words::counted;
 use tidemill::graph::{Diagnostic, Wiring};
 
@@ -15,6 +15,7 @@ use crate::watch;
 pub(super) fn report(
     arguments: &Arguments,
     wiring: &Wiring,
+    proof: &Proof,
     outcome: &mut Outcome,
 ) -> Result<(), Errors> {
     let watch = watch::terminal(None);
@@ -23,7 +24,7 @@ pub(super) fn report(
         Kind::SingleAppearance => (schedule::single_appearance, "buffer"),
         Kind::FewestActivations => (schedule::fewest_activations, "activations"),
         _ => {
-            describe(&schedule::quasi_static(wiring, &watch)?, wiring, outcome);
+            describe(&schedule::quasi_static(wiring, proof, &watch)?, wiring, outcome);
             let is_open = wiring.graph.params().count() + wiring.graph.flags().count() > 0;
             outcome.text += if is_open { ", for all parameter and flag values\n" } else { "\n" };
             return Ok(());

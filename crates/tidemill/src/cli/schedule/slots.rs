@@ -60,7 +60,12 @@ pub(super) fn report(
             Row { label: name.clone(), bars: slots[*actor].iter().enumerate().map(bar).collect() }
         };
         let title = format!("As soon as possible: {}", counted(last, "slot"));
-        Gantt { title, x_label: "slot".into(), rows: shown.iter().map(row).collect() }
+        Gantt {
+            title,
+            x_label: "slot".into(),
+            rows: shown.iter().map(row).collect(),
+            groups: Vec::new(),
+        }
     });
     Ok(())
 }

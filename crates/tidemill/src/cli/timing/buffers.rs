@@ -10,6 +10,7 @@ use tidemill::graph::Diagnostic;
 use tidemill::graph::words::{abridged, counted};
 
 use super::subject::{Source, Subject, halted};
+use super::svg;
 use crate::outcome::Outcome;
 
 #[derive(clap::Args)]
@@ -30,11 +31,6 @@ pub(crate) struct Arguments {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds.ok_or("write a number of seconds, such as 10 or 0.5")
-}
-
-fn svg(text: &str) -> Result<PathBuf, &'static str> {
-    let is_svg = text.to_ascii_lowercase().ends_with(".svg");
-    is_svg.then(|| text.into()).ok_or("the plot is SVG, so its name must end in .svg")
 }
 
 pub(super) fn run(arguments: &Arguments, json: bool) -> Outcome {
@@ -79,7 +75,11 @@ fn refusal(subject: &Subject, shortfall: &Shortfall) -> (String, Diagnostic) {
             .note("more room always shortens the period, but never to nothing");
         return ("0".into(), error);
     };
-    let Some(limit) = &cycle.period else { return ("inf".into(), subject.deadlock(cycle)) };
+    let Some(limit) = &cycle.period else {
+        let advice =
+            "stated capacities are upper limits here, so raise or remove one on this cycle";
+        return ("inf".into(), subject.deadlock(cycle, advice));
+    };
     let names = abridged(subject.names(cycle), ", ");
     let error = Diagnostic::error("deadline", format!("no capacities give a period below {limit}"))
         .note(format!(

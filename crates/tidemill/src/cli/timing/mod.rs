@@ -4,6 +4,8 @@ mod buffers;
 mod subject;
 mod throughput;
 
+use std::path::PathBuf;
+
 use crate::outcome::Outcome;
 
 #[derive(clap::Subcommand)]
@@ -19,4 +21,10 @@ pub(crate) fn run(command: Command, json: bool) -> Outcome {
         Command::Throughput(arguments) => throughput::run(&arguments),
         Command::Buffers(arguments) => buffers::run(&arguments, json),
     }
+}
+
+/// Reads the file name of a `--plot`.
+pub(crate) fn svg(text: &str) -> Result<PathBuf, &'static str> {
+    let is_svg = text.to_ascii_lowercase().ends_with(".svg");
+    is_svg.then(|| text.into()).ok_or("the plot is SVG, so its name must end in .svg")
 }

@@ -29,13 +29,18 @@ pub(super) struct Source {
 #[derive(Clone)]
 struct Capacities(Vec<(String, u64)>);
 
-/// An edge's name may hold spaces and commas, so only a number ends a pair.
+/// An edge's name may hold spaces, commas and `=`, so only a number ends a pair.
 fn capacities(mut text: &str) -> Result<Capacities, String> {
     let is_separator = |c: char| c == ',' || c.is_whitespace();
     let mut pairs = Vec::new();
     while pairs.is_empty() || !text.is_empty() {
-        let (name, rest) = text.split_once('=').ok_or("write it as EDGE=N, such as 'A->B=4'")?;
-        let (number, rest) = rest.split_once(is_separator).unwrap_or((rest, ""));
+        let mut splits = text.match_indices('=').map(|(place, _)| {
+            let rest = &text[place + 1..];
+            (&text[..place], rest.split_once(is_separator).unwrap_or((rest, "")))
+        });
+        let first = splits.clone().find(|(_, (number, _))| number.parse::<u64>().is_ok());
+        let (name, (number, rest)) =
+            first.or(splits.next_back()).ok_or("write it as EDGE=N, such as 'A->B=4'")?;
         let tokens = number.parse().map_err(|_| format!("`{number}` is not a number of tokens"))?;
         pairs.push((name.trim().to_owned(), tokens));
         text = rest.trim_start_matches(is_separator);
@@ -69,7 +74,7 @@ impl Source {
         if self.capacities.is_empty() {
             return Ok(());
         }
-        let edges = csdf.channels.iter_mut().filter(|channel| channel.link.is_some());
+        let edges = csdf.channels.iter_mut().filter(|channel| channel.part_of.is_some());
         let mut edges: HashMap<_, _> = edges.map(|edge| (edge.name.clone(), edge)).collect();
         for (name, tokens) in self.capacities.iter().flat_map(|given| &given.0) {
             let Some(edge) = edges.get_mut(name.as_str()) else {
@@ -108,10 +113,10 @@ impl Subject {
         let (actor, what) = match cause {
             Cause::Room(_) => (channel.from, "room on "),
             Cause::Tokens(_) => {
-                (channel.to, if channel.link.is_some() { "tokens on " } else { "" })
+                (channel.to, if channel.part_of.is_some() { "tokens on " } else { "" })
             }
         };
-        let span = channel.link.map_or(Span::NONE, |link| self.wiring.links[link].edge.span);
+        let span = channel.part_of.map_or(Span::NONE, |link| self.wiring.links[link].edge.span);
         (format!("`{}` waits for {what}`{}`", self.csdf.actors[actor].name, channel.name), span)
     }
 
@@ -124,12 +129,13 @@ impl Subject {
         })
     }
 
-    pub fn deadlock(&self, cycle: &Throughput) -> Diagnostic {
+    /// The error for `cycle`, with `advice` for the case that it lacks room.
+    pub fn deadlock(&self, cycle: &Throughput, advice: &str) -> Diagnostic {
         let names = abridged(self.names(cycle).iter().map(|name| format!("`{name}`")), ", ");
         let message = format!("the graph deadlocks in the cycle through {names}");
         let lacks_room = cycle.waits.iter().any(|cause| matches!(cause, Cause::Room(_)));
         self.mark(Diagnostic::error("deadlock", message), cycle).help(if lacks_room {
-            "raise a capacity on this cycle; `tidemill buffers` finds the least that work"
+            advice
         } else {
             "this cycle needs more initial tokens; `tidemill check` says how many"
         })

@@ -42,7 +42,9 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     outcome.json["critical"] = subject.names(&found).into();
     let Some(period) = &found.period else {
         (outcome.json["period"], outcome.text) = ("inf".into(), "period: inf (deadlock)\n".into());
-        outcome.diagnostics.push(subject.deadlock(&found));
+        let advice =
+            "raise a capacity on this cycle, or drop them for `tidemill buffers` to choose";
+        outcome.diagnostics.push(subject.deadlock(&found, advice));
         return outcome;
     };
     outcome.json["period"] = period.to_string().into();
@@ -55,7 +57,12 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
             format!("{} for the first iteration", spelt(&latency))
         }
         Err(Halt::Stopped) => "left out, as the analysis was stopped".into(),
-        Err(Halt::TooLarge) if arguments.latency => "left out, as an iteration is too large".into(),
+        Err(Halt::TooLarge) if timing::latency_steps(&subject.csdf) <= LATENCY_STEPS.into() => {
+            "left out, as a time stamp or a rate reaches 2^61".into()
+        }
+        Err(Halt::TooLarge) if arguments.latency => {
+            "left out, as an iteration has too many firings, or its numbers are too long".into()
+        }
         Err(Halt::TooLarge) => "left out for so large an iteration; `--latency` asks for it".into(),
     };
     let overlap = if subject.overlaps() {
