@@ -4,17 +4,17 @@
 //! In `A -[p:3]-> B`, three firings of `A` give what `p` of `B` take. A spanning tree fixes all
 //! such ratios, and every other channel either agrees or closes a cycle that cannot balance.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use num_bigint::BigUint;
-use num_traits::Zero;
+use num_traits::{One, Zero};
 use tidemill_graph::{Digraph, Rate};
 
-use crate::count::{MOST_BITS, lcm};
+use crate::count::{MOST_BITS, gcd, lcm};
 use crate::{Channel, Fault, Net, Term, Values};
 
 /// The least iteration of a net that holds whole cycles of phases and whole periods of flags.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Iteration {
     /// The phases in one cycle of each actor.
     pub phases: Vec<BigUint>,
@@ -22,8 +22,10 @@ pub struct Iteration {
     pub cycles: Vec<Term>,
     /// The values that each flag takes.
     pub frequencies: Vec<Term>,
-    /// For each actor, the first of those that channels join it to.
+    /// For each actor, the first of those that static channels join it to.
     pub(crate) groups: Vec<usize>,
+    /// Each flag with the groups of its users that only dynamic channels join to its modifier.
+    pub(crate) adrift: BTreeSet<(usize, usize)>,
 }
 
 impl Iteration {
@@ -35,6 +37,28 @@ impl Iteration {
     /// The firings of `actor` for each value of `flag`, which it must set or safely use.
     pub fn firings_per_value(&self, actor: usize, flag: usize) -> Term {
         &self.firings(actor) / &self.frequencies[flag]
+    }
+
+    /// Each group of actors whose iteration, at these `values`, repeats a shorter one: its first
+    /// actor, and how many times. At `p = 2`, the counts `[2, p]` are twice `[1, 1]`.
+    pub fn repeats(&self, values: &Values) -> BTreeMap<usize, BigUint> {
+        let mut repeats = BTreeMap::new();
+        for (cycles, &group) in self.cycles.iter().zip(&self.groups) {
+            let common = repeats.entry(group).or_default();
+            *common = gcd(&cycles.at(values), common);
+        }
+        repeats.retain(|_, times| !times.is_one());
+        repeats
+    }
+
+    /// Whether dynamic rates decide how often `user` fires for each value of `flag`.
+    pub(crate) fn is_adrift(&self, user: usize, flag: usize) -> bool {
+        self.adrift.contains(&(flag, self.groups[user]))
+    }
+
+    /// Whether any user of `flag` is [adrift](Self::is_adrift).
+    pub(crate) fn drifts(&self, flag: usize) -> bool {
+        self.adrift.range((flag, 0)..(flag + 1, 0)).next().is_some()
     }
 }
 
@@ -86,7 +110,8 @@ pub(crate) fn solve(net: &Net) -> Result<Iteration, Fault> {
         }
     }
     let (cycles, groups) = least_solution(phases.len(), &equations, &maxima)?;
-    let mut iteration = Iteration { phases, cycles, frequencies: Vec::new(), groups };
+    let adrift = adrift(net, &groups);
+    let mut iteration = Iteration { phases, cycles, frequencies: Vec::new(), groups, adrift };
 
     let joins = flag_equations(net, &iteration);
     let mut parts = iteration.groups.clone();
@@ -134,12 +159,30 @@ fn per_cycle(
     Ok(&peak.symbolic_part() * &(firings / phases.len() * sum).into())
 }
 
+fn adrift(net: &Net, groups: &[usize]) -> BTreeSet<(usize, usize)> {
+    let mut adrift = BTreeSet::new();
+    if net.flags.is_empty() {
+        return adrift;
+    }
+    let dynamic = net.channels.iter().enumerate().filter(|(index, _)| !net.is_static(*index));
+    let joins = dynamic.map(|(_, channel)| (groups[channel.from], groups[channel.to]));
+    let joined = Digraph::undirected(groups.len(), joins).components().of;
+    for (index, (flag, users)) in net.flags.iter().zip(net.users()).enumerate() {
+        let home = groups[flag.modifier];
+        let others = users.into_iter().map(|user| groups[user]).filter(|&group| group != home);
+        adrift.extend(others.filter(|&group| joined[group] == joined[home]).map(|g| (index, g)));
+    }
+    adrift
+}
+
 /// Users that no channels join to the modifier see one value in each of their local iterations.
 fn flag_equations(net: &Net, iteration: &Iteration) -> Vec<Equation> {
     let Iteration { phases, cycles, groups, .. } = iteration;
     let mut equations = Vec::new();
     for (index, (flag, mut users)) in net.flags.iter().zip(net.users()).enumerate() {
-        users.retain(|&user| groups[user] != groups[flag.modifier]);
+        users.retain(|&user| {
+            groups[user] != groups[flag.modifier] && !iteration.is_adrift(user, index)
+        });
         users.sort_by_key(|&user| groups[user]);
         for group in users.chunk_by(|&a, &b| groups[a] == groups[b]) {
             let common = group.iter().fold(0u8.into(), |common, &user| cycles[user].gcd(&common));

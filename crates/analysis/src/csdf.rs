@@ -14,6 +14,8 @@ use crate::{Control, Guard, Iteration, Lowered, Stretch, Term, Values};
 const MOST_PHASES: u64 = 1 << 24;
 /// The most digits after the point in a time.
 const MOST_DECIMALS: usize = 18;
+/// The most significant digits in a decimal that a nearby time is taken to mean.
+const SHORT_DIGITS: usize = 12;
 
 /// A timed cyclo-static graph.
 ///
@@ -138,10 +140,7 @@ impl Unrolling<'_> {
         let net = &lowered.net;
         let phases = self.phases()?;
         let iterations = self.iterations()?;
-        let decimals = (0..phases.len()).flat_map(|actor| self.times(actor).0).map(|time| {
-            if time.fract() == 0.0 { 0 } else { digits(*time).1.len().min(MOST_DECIMALS) }
-        });
-        let decimals = decimals.max().unwrap_or(0);
+        let (decimals, finest) = self.scale()?;
 
         // For each phase of an actor that has channels, whether any of them is on.
         let mut is_on: Vec<Vec<bool>> = vec![Vec::new(); phases.len()];
@@ -190,7 +189,7 @@ impl Unrolling<'_> {
             let (times, reentrant) = self.times(actor);
             let times = times.iter().cycle().zip(&is_on).map(|(&time, &is_on)| {
                 let time = whole(if is_on { time } else { 0.0 }, decimals);
-                time.ok_or_else(|| self.too_large(actor, "a time that 64 bits cannot hold exactly"))
+                time.ok_or_else(|| self.too_long(actor, decimals, finest))
             });
             let firings = (iteration.firings(actor).at(values) * iterations).to_u64();
             Ok(TimedActor {
@@ -204,6 +203,22 @@ impl Unrolling<'_> {
         });
         let actors = actors.collect::<Result<_, Diagnostic>>()?;
         Ok(Csdf { actors, channels, decimals: decimals as u32, iterations })
+    }
+
+    /// The digits after the point that make every time whole, and the first actor that needs them.
+    fn scale(&self) -> Result<(usize, usize), Diagnostic> {
+        let mut scale = (0, 0);
+        for actor in 0..self.lowered.nodes.len() {
+            for &time in self.times(actor).0.iter().filter(|time| time.fract() != 0.0) {
+                let decimals = digits(time).map(|(_, after)| after.len());
+                let decimals = decimals.filter(|&decimals| decimals <= MOST_DECIMALS);
+                let decimals = decimals.ok_or_else(|| self.inexact(actor, time))?;
+                if decimals > scale.0 {
+                    scale = (decimals, actor);
+                }
+            }
+        }
+        Ok(scale)
     }
 
     /// The firings after which each actor's rates, times and flag values all start over.
@@ -291,6 +306,26 @@ impl Unrolling<'_> {
         firings.at(&self.values).to_usize().expect("no more than an actor's phases")
     }
 
+    fn inexact(&self, actor: usize, time: f64) -> Diagnostic {
+        let node = self.lowered.node(actor);
+        let message = format!("the time of `{}` has too many digits to be exact", node.name);
+        let error = Diagnostic::error("inexact-time", message)
+            .at(node.span, format!("this is {time:?}"))
+            .help("scale all times to whole numbers: for 1/3 and 2, write 1 and 6");
+        node.trace(error)
+    }
+
+    fn too_long(&self, actor: usize, decimals: usize, finest: usize) -> Diagnostic {
+        let error = self.too_large(actor, "a time that 64 bits cannot hold exactly");
+        if decimals == 0 {
+            return error.help("give all times in a larger unit");
+        }
+        let name = self.lowered.net.name(finest);
+        error
+            .note(format!("all times count in units of 1e-{decimals}, which `{name}` needs"))
+            .help(format!("round the time of `{name}` to fewer digits"))
+    }
+
     fn too_large(&self, actor: usize, what: &str) -> Diagnostic {
         let node = self.lowered.node(actor);
         let message = format!("`{}` has {what}", self.lowered.net.name(actor));
@@ -298,11 +333,14 @@ impl Unrolling<'_> {
     }
 }
 
-/// The digits before and after the point, in the shortest decimal that reads back as `time`.
-fn digits(time: f64) -> (String, String) {
-    let text = time.to_string();
+/// The digits before and after the point, in the decimal that `time` stands for. `0.1 + 0.2` stands
+/// for 0.3, as it differs only past the digits that a float keeps, and `1 / 3` for none.
+fn digits(time: f64) -> Option<(String, String)> {
+    let rounded = |digits: usize| format!("{time:.*e}", digits - 1).parse::<f64>().ok();
+    let kept = if time.fract() == 0.0 { time } else { rounded(f64::DIGITS as usize)? };
+    let text = (kept == time || kept == rounded(SHORT_DIGITS)?).then(|| kept.to_string())?;
     let (before, after) = text.split_once('.').unwrap_or((&text, ""));
-    (before.to_owned(), after.to_owned())
+    Some((before.to_owned(), after.to_owned()))
 }
 
 /// `time` in units of `10^-decimals`, if that is a whole number of 64 bits.
@@ -310,6 +348,6 @@ fn whole(time: f64, decimals: usize) -> Option<u64> {
     if decimals == 0 && (0.0..1e15).contains(&time) && time.fract() == 0.0 {
         return Some(time as u64);
     }
-    let (before, after) = digits(time);
+    let (before, after) = digits(time)?;
     format!("{before}{after:0<decimals$}").parse().ok().filter(|_| after.len() <= decimals)
 }

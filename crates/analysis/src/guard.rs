@@ -25,8 +25,8 @@ pub enum Decision {
 }
 
 impl Guard {
-    /// The guard `expr`, whose names `flag` numbers. `None` if it is not made of flags, `!`, `&&`
-    /// and `||`, or is too intricate.
+    /// The guard `expr`, whose names `flag` numbers. `None` if it is not made of flags, logical
+    /// operators and `if`, or is too intricate.
     pub fn new(expr: &Expr, flag: &dyn Fn(&str) -> Option<usize>) -> Option<Guard> {
         let flags: Option<_> = expr.free_names().iter().map(|(name, _)| flag(name)).collect();
         Some(Guard::naming(flags?, Decision::new(expr, flag)?))
@@ -66,12 +66,25 @@ impl Decision {
                 Some(Decision::on(flag(name)?, [false, true].map(Decision::Always)))
             }
             ExprKind::Unary(UnaryOp::Not, operand) => Some(Decision::new(operand, flag)?.negated()),
-            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
+            ExprKind::Binary(op, left, right) => {
                 let (left, right) = (Decision::new(left, flag)?, Decision::new(right, flag)?);
-                if *op == BinaryOp::And { left.and(&right) } else { left.or(&right) }
+                match op {
+                    BinaryOp::And | BinaryOp::BitAnd => left.and(&right),
+                    BinaryOp::Or | BinaryOp::BitOr => left.or(&right),
+                    BinaryOp::Equal => left.choose(&right, &right.negated()),
+                    BinaryOp::NotEqual | BinaryOp::BitXor => left.choose(&right.negated(), &right),
+                    _ => None,
+                }
             }
+            ExprKind::If(condition, then, otherwise) => Decision::new(condition, flag)?
+                .choose(&Decision::new(then, flag)?, &Decision::new(otherwise, flag)?),
             _ => None,
         }
+    }
+
+    /// `then` where this holds and `otherwise` where it does not, unless that is too intricate.
+    fn choose(&self, then: &Decision, otherwise: &Decision) -> Option<Decision> {
+        self.and(then)?.or(&self.negated().and(otherwise)?)
     }
 
     fn on(flag: usize, cases: [Decision; 2]) -> Decision {

@@ -33,7 +33,7 @@ pub use lower::{Lowered, Stretch};
 pub use net::{Channel, Flag, Net};
 pub use num_bigint::BigUint;
 pub use periods::{Control, UnsafePeriod};
-pub use proof::{Buffer, Proof, Waiting, check, check_watched};
+pub use proof::{Buffer, Culprit, Proof, Waiting, check, check_watched};
 pub use term::{Term, Values};
 pub use wait::Want;
 pub use watch::Watch;

@@ -48,15 +48,14 @@ pub(crate) fn controls(net: &Net, iteration: &Iteration) -> Result<Vec<Control>,
     }
     let mut controls = Vec::new();
     for (index, (flag, users)) in net.flags.iter().zip(net.users()).enumerate() {
-        controls.extend(users.into_iter().filter(|&user| user != flag.modifier).map(|to| {
-            Control {
-                name: flag.name.clone(),
-                flag: Some(index),
-                from: flag.modifier,
-                to,
-                period: flag.period.clone(),
-                reads: iteration.firings_per_value(to, index),
-            }
+        let waits = |&user: &usize| user != flag.modifier && !iteration.is_adrift(user, index);
+        controls.extend(users.into_iter().filter(waits).map(|to| Control {
+            name: flag.name.clone(),
+            flag: Some(index),
+            from: flag.modifier,
+            to,
+            period: flag.period.clone(),
+            reads: iteration.firings_per_value(to, index),
         }));
     }
     let of_flags = controls.len();
@@ -88,7 +87,8 @@ fn find_unsafe(net: &Net, iteration: &Iteration) -> Option<UnsafePeriod> {
     };
     let rounds = |user: usize, phases: usize| &iteration.firings(user) / &phases.into();
     let (flag, channel, user, phases) = uses().find(|&(flag, _, user, phases)| {
-        !iteration.frequencies[flag].divides(&rounds(user, phases))
+        !iteration.is_adrift(user, flag)
+            && !iteration.frequencies[flag].divides(&rounds(user, phases))
     })?;
     // Users that the flag alone joins to its modifier follow any period.
     let modifier = net.flags[flag].modifier;

@@ -79,8 +79,12 @@ pub(crate) struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    /// The values that `flag` takes in one iteration of the net.
+    /// The values that `flag` takes in one iteration of the net. Where dynamic rates decide which
+    /// value a firing sees, a deadlock is certain only if the flag never changes, so it takes one.
     pub fn frequency(&self, flag: usize) -> Term {
+        if self.iteration.drifts(flag) {
+            return Term::one();
+        }
         self.narrowed(&self.iteration.frequencies[flag])
     }
 

@@ -70,7 +70,7 @@ impl Clusters {
             None => BigUint::one(),
         });
         let (cycles, phases) = (cycles.collect(), phases.collect());
-        let iteration = Iteration { phases, cycles, frequencies: Vec::new(), groups: Vec::new() };
+        let iteration = Iteration { phases, cycles, ..Iteration::default() };
         Clusters { of: loops.of, iteration }
     }
 

@@ -94,6 +94,12 @@ impl<'a> Execution<'a> {
         Ok(())
     }
 
+    /// Starts after so many `firings` of `actor`, which are known to be possible.
+    pub fn skip(&mut self, actor: usize, firings: BigUint) {
+        self.progress.fired[actor] = firings;
+        self.part.digraph.leaving(actor).iter().for_each(|&wait| self.refresh(wait));
+    }
+
     /// Goes on as if `wait` had started with `more`.
     pub fn grant(&mut self, wait: usize, more: BigUint) {
         self.progress.credit[wait] += BigInt::from(more);

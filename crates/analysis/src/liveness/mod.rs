@@ -16,6 +16,7 @@ mod cases;
 mod clusters;
 pub(crate) mod cure;
 pub(crate) mod execution;
+mod pair;
 pub(crate) mod periodic;
 mod phased;
 mod ranges;
@@ -31,6 +32,7 @@ use crate::queue::Queue;
 use crate::wait::{Part, Scope, Wait, Want, knots};
 use crate::{Decision, Net, Values};
 use execution::{Blocked, Execution};
+use pair::Fate;
 
 /// An actor of a deadlock, and what it lacks once every actor has fired as often as it can.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,6 +58,8 @@ pub enum Method {
     Bridge,
     /// A wait starts with all that the piece's iteration takes from it.
     Saturation,
+    /// Two actors at constant rates have tokens enough between them.
+    Pair,
     /// Every actor can fire at a steady pace.
     Periodic,
     /// Every phase of every actor can.
@@ -227,10 +231,17 @@ impl<'a> Prover<'a> {
 
     /// How `part` is proved live with all its waits on, or else where it stops.
     fn all_on(&mut self, part: &Part<'_>) -> Result<Result<Method, Vec<Blocked>>, Exhausted> {
-        if let Some(schedule) = periodic::find(part, &mut self.budget) {
-            return Ok(Ok(schedule.method));
-        }
-        Ok(Execution::new(part).run(&mut self.budget)?.map_or(Ok(Method::Execution), Err))
+        let known = match pair::fate(part) {
+            Some(Fate::Live) => return Ok(Ok(Method::Pair)),
+            Some(Fate::StopsAfter(firings)) => firings,
+            None => match periodic::find(part, &mut self.budget) {
+                Some(schedule) => return Ok(Ok(schedule.method)),
+                None => 0,
+            },
+        };
+        let mut execution = Execution::new(part);
+        execution.skip(0, known.into());
+        Ok(execution.run(&mut self.budget)?.map_or(Ok(Method::Execution), Err))
     }
 
     fn count(&mut self, method: Method) {

@@ -85,7 +85,8 @@ fn users(part: &Part<'_>, scope: Scope<'_>) -> Vec<User> {
     let users = part.actors.iter().enumerate().map(|(actor, &outside)| {
         let waits = part.digraph.entering(actor).iter().chain(part.digraph.leaving(actor));
         let flags = open_flags(waits.map(|&wait| &part.waits[wait])).into_iter();
-        let reads = |flag| scope.iteration.firings_per_value(outside, flag).at(scope.values);
+        let firings = scope.iteration.firings(outside).at(scope.values);
+        let reads = |flag| &firings / scope.frequency(flag).at(scope.values);
         User { actor, reads: flags.map(|flag| (flag, reads(flag))).collect() }
     });
     users.filter(|user| !user.reads.is_empty()).collect()

@@ -1,8 +1,10 @@
 //! Flags and integer parameters, and the rules for the nodes that set them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::iter::successors;
 
 use tidemill_expr::{Name, Scalar, Span, Type};
+use tidemill_graph::words::abridged;
 use tidemill_graph::{ArgumentValue, Diagnostic, Digraph, Endpoint, NodeKind, Role};
 
 use super::Lowered;
@@ -123,21 +125,46 @@ impl Lowered<'_> {
                 let controls = controls.iter().map(|control| (control.to, control.from));
                 Digraph::new(net.actors.len(), channels.chain(controls))
             });
-            let feeders = upstream.leaving(setter).iter().map(|&arc| upstream.arcs()[arc].1);
-            let feeds = upstream.reached(feeders);
             let takes = net.channels.iter().filter(|channel| channel.to == setter);
             let takes_it = takes.flat_map(|channel| channel.consume.params()).any(|p| p == name);
-            let mut readers = param.readers.iter().copied();
-            let culprit =
-                takes_it.then_some(setter).or_else(|| readers.find(|&actor| feeds[actor]));
-            if let Some(culprit) = culprit {
+            let way = if takes_it {
+                Some(vec![setter])
+            } else {
+                way_in(upstream, setter, &param.readers)
+            };
+            if let Some(way) = way {
                 let message =
                     format!("`{who}` sets `{name}`, but what it reads depends on `{name}`");
+                let names = abridged(way.iter().map(|&actor| net.name(actor)), " -> ");
+                let how = if way.len() > 1 {
+                    format!(", and leads to `{who}`: {names}")
+                } else {
+                    "".into()
+                };
                 return Err(error(message)
-                    .at(self.node(culprit).span, format!("`{}` uses `{name}`", net.name(culprit)))
-                    .help(format!("only what comes after `{who}` may use `{name}`")));
+                    .at(self.node(way[0]).span, format!("`{}` uses `{name}`{how}", net.name(way[0])))
+                    .help(format!("only the output rates of `{who}`, and nodes that do not lead to it, may use `{name}`")));
             }
         }
         Ok(())
     }
+}
+
+/// The actors on a shortest way to `setter` from one of `readers`, over arcs that point upstream.
+fn way_in(upstream: &Digraph, setter: usize, readers: &BTreeSet<usize>) -> Option<Vec<usize>> {
+    let (mut open, mut feeds) = (VecDeque::from([setter]), HashMap::new());
+    while let Some(actor) = open.pop_front() {
+        for feeder in upstream.leaving(actor).iter().map(|&arc| upstream.arcs()[arc].1) {
+            if feeds.contains_key(&feeder) {
+                continue;
+            }
+            feeds.insert(feeder, actor);
+            if readers.contains(&feeder) {
+                let next = |actor: &usize| (*actor != setter).then(|| feeds[actor]);
+                return Some([feeder].into_iter().chain(successors(Some(actor), next)).collect());
+            }
+            open.push_back(feeder);
+        }
+    }
+    None
 }

@@ -1,14 +1,17 @@
 //! The diagnostic for a deadlock.
 
+use std::collections::BTreeSet;
+
 use num_traits::Zero;
 use tidemill_graph::words::{abridged, counted, listed};
 use tidemill_graph::{Diagnostic, Initial};
 
 use super::places::label;
-use crate::{Control, Cure, Lowered, Stuck, Want, Witness};
+use crate::{Control, Cure, Guard, Iteration, Lowered, Net, Stuck, Want, Witness};
 
 pub(super) fn explain(
     lowered: &Lowered<'_>,
+    iteration: &Iteration,
     controls: &[Control],
     mut cycle: Vec<Stuck>,
     cure: Option<&Cure>,
@@ -40,7 +43,7 @@ pub(super) fn explain(
     let mut error = label(Diagnostic::error("deadlock", message).help(help), lacks);
     let walk = lowered.walk(cycle.iter().map(|stuck| (hop(stuck), stuck.want == Want::Tokens)));
     error = error.note(format!("in {walk}, each actor waits for the one before it"));
-    error.notes.extend(settings(witness));
+    error.notes.extend(settings(&relevant(witness, &lowered.net, iteration, controls, &cycle)));
     if cure.is_some_and(|cure| !cure.is_complete) {
         error = error.note("the cure below frees this loop, but the graph may need more");
     }
@@ -61,6 +64,41 @@ fn lack(lowered: &Lowered<'_>, stuck: &Stuck, control: Option<&Control>) -> Stri
         (_, Want::Tokens) => format!("{when}`{name}` waits for {needs} and has {has}"),
         (_, Want::Room) => format!("{when}`{name}` waits to give {needs} and has room for {has}"),
     }
+}
+
+/// The part of `witness` that the waits of `cycle` depend on.
+fn relevant(
+    witness: &Witness,
+    net: &Net,
+    iteration: &Iteration,
+    controls: &[Control],
+    cycle: &[Stuck],
+) -> Witness {
+    let (mut names, mut counts) = (BTreeSet::new(), Vec::new());
+    for stuck in cycle {
+        let Some(channel) = net.channels.get(stuck.channel) else {
+            // The wait for a first value is the same whatever the period.
+            if !stuck.fired.is_zero() {
+                let Control { period, reads, .. } = &controls[stuck.channel - net.channels.len()];
+                counts.extend([period.clone(), reads.clone()]);
+            }
+            continue;
+        };
+        names.extend(channel.produce.params().chain(channel.consume.params()));
+        for &flag in net.guard(stuck.channel).into_iter().flat_map(Guard::flags) {
+            let name = &net.flags[flag].name;
+            names.insert(name);
+            if witness.flags.get(name).is_some_and(|all| all.iter().any(|on| *on != all[0])) {
+                let ends = [channel.from, channel.to];
+                counts.extend(ends.map(|user| iteration.firings_per_value(user, flag)));
+            }
+        }
+    }
+    names.extend(counts.iter().flat_map(|count| count.params()));
+    let mut witness = witness.clone();
+    witness.params.retain(|name, _| names.contains(name));
+    witness.flags.retain(|name, _| names.contains(name));
+    witness
 }
 
 /// When the deadlock happens, unless it always does.

@@ -1,5 +1,6 @@
 //! The analysis of a wired graph, in the user's own names.
 
+mod culprits;
 mod deadlock;
 mod imbalance;
 mod period;
@@ -18,6 +19,7 @@ use crate::{
     Analysis, Fault, Iteration, Lowered, Method, Reason, Stretch, Term, Verdict, Watch, Witness,
 };
 use crate::{LIVENESS_STEPS, MOST_BITS};
+pub use culprits::Culprit;
 
 /// The most values of one flag that a witness spells out, where a shorter sequence repeats.
 const MOST_VALUES: usize = 1 << 16;
@@ -47,6 +49,8 @@ pub struct Proof {
     pub methods: BTreeMap<Method, u64>,
     /// The settings under which it deadlocks, if it does: one iteration's values of every flag.
     pub witness: Option<Witness>,
+    /// The cycle that does not balance or that deadlocks, or else the edge at fault, if any.
+    pub culprits: Vec<Culprit>,
     /// Why it is rejected, or what remains in doubt.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -100,6 +104,7 @@ pub fn check_watched(wiring: &Wiring, watch: &Watch) -> Proof {
     }
     proof.diagnostics.extend(explain(&lowered, &analysis).or_else(|| doubt(analysis.verdict?)));
 
+    proof.culprits = culprits::find(&lowered, &analysis);
     proof.live = analysis.verdict;
     proof.consistent = match analysis.fault {
         Some(Fault::Imbalance(_) | Fault::Idle { .. }) => Some(false),
@@ -179,6 +184,7 @@ pub(crate) fn explain(lowered: &Lowered<'_>, analysis: &Analysis) -> Option<Diag
         }
         Fault::Deadlock { cycle, cure, witness } => deadlock::explain(
             lowered,
+            analysis.iteration.as_ref()?,
             analysis.controls.as_ref()?,
             cycle,
             cure.as_deref(),

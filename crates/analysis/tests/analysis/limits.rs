@@ -66,16 +66,58 @@ fn a_tight_loop_inside_a_slow_one_needs_no_execution() {
 }
 
 #[test]
+fn two_actors_are_decided_and_cured_at_any_rates() {
+    // Neighbouring Fibonacci numbers take Euclid's algorithm the longest.
+    let rates = [(100_000_007, 100_000_037), (1_000_000_009, 1_000_000_007), (6 << 40, 10 << 40)];
+    for (p, c) in rates.into_iter().chain([(7_540_113_804_746_346_429, 4_660_046_610_375_530_309)])
+    {
+        let least: u64 = p + c - num_integer::gcd(p, c);
+        let edge = Toy { actors: 2, channels: vec![channel(0, 1, p, c, 0)] };
+        let pair =
+            Toy { actors: 2, channels: vec![channel(0, 1, p, c, 0), channel(1, 0, c, p, 0)] };
+        let with = |n| [edge.with(0, 0, Some(n)), pair.with(1, n, None)];
+        for (enough, short) in with(least).into_iter().zip(with(least - 1)) {
+            assert_eq!(enough.analyse().verdict, Some(Verdict::Proved));
+            let Some(Fault::Deadlock { cycle, cure: Some(cure), .. }) = short.analyse().fault
+            else {
+                panic!("{short:?}")
+            };
+            assert!(cycle.len() == 2 && cycle.iter().all(|stuck| stuck.has < stuck.needs));
+            assert_eq!(cure.tokens.xor(cure.capacity), Some(least.into()));
+        }
+    }
+}
+
+#[test]
+fn two_actors_stop_where_the_oracle_does() {
+    let mut rng = fastrand::Rng::with_seed(7);
+    for _ in 0..3000 {
+        let (p, c, scale) = (rng.u64(1..60), rng.u64(1..60), rng.u64(1..=3));
+        let ahead = rng.u64(..p + c);
+        let back = scale * (p + c - ahead).saturating_sub(rng.u64(..6)) + rng.u64(..scale);
+        let channels = vec![channel(0, 1, p, c, ahead), channel(1, 0, scale * c, scale * p, back)];
+        let toy = Toy { actors: 2, channels };
+        let Some(Fault::Deadlock { cycle, .. }) = toy.analyse().fault else {
+            assert!(toy.is_live(), "{toy:?}");
+            continue;
+        };
+        let reached = toy.run(&[200; 2]);
+        assert!(cycle.iter().all(|stuck| stuck.fired == reached[stuck.actor].into()), "{toy:?}");
+    }
+}
+
+#[test]
 fn a_deadlock_too_far_off_is_unknown() {
     let (p, c) = (1_000_000_007, 1_000_000_009);
-    let channels = vec![channel(0, 1, p, c, 0), channel(1, 0, c, p, p + c - 1)];
-    let pair = Toy { actors: 2, channels };
-    assert_eq!(pair.analyse().verdict, Some(Verdict::Proved));
-    let mut short = pair.with(1, p + c - 2, None);
+    let channels =
+        vec![channel(0, 1, p, c, 0), channel(1, 2, 1, 1, 0), channel(2, 0, c, p, p + c - 1)];
+    let ring = Toy { actors: 3, channels };
+    assert_eq!(ring.analyse().verdict, Some(Verdict::Proved));
+    let mut short = ring.with(2, p + c - 2, None);
     assert_eq!(short.analyse().verdict, Some(Verdict::Unknown(Reason::Budget)));
 
     short.actors += 1;
-    short.channels.push(channel(2, 2, 1, 1, 0));
+    short.channels.push(channel(3, 3, 1, 1, 0));
     assert_eq!(short.analyse().verdict, Some(Verdict::Deadlock));
 }
 

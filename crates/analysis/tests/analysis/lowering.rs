@@ -60,6 +60,29 @@ fn a_node_may_set_a_parameter_for_those_after_it() {
 }
 
 #[test]
+fn a_loop_back_to_a_setter_is_blamed_on_the_reader_that_feeds_it() {
+    let text =
+        "param p: 1..=4 from H\nactor S, H, B, K\nS -> H -[p:1]-> B -[1:p]-> K\nK -> S tokens 1";
+    assert!(shown(&[text]).contains("`K` uses `p`, and leads to `H`: K -> S -> H"));
+}
+
+#[test]
+fn branches_rejoin_under_every_logical_operator() {
+    for (one, other) in
+        [("b != c", "b == c"), ("b ^ c", "b & c | !(b | c)"), ("if b { c } else { !c }", "b ^ c")]
+    {
+        let text = format!(
+            "actor M\nflag b = M\nflag c = M\ns = noise()\nout = print()\ns -> M
+            s -> out when {one}\ns -> out when {other}"
+        );
+        let proof = check(&wired(&text).0);
+        assert_eq!(proof.diagnostics, [], "{text}");
+        // One branch is always on, so what follows the rejoin needs no flag.
+        assert!(proof.waiting.iter().all(|waiting| &*waiting.user != "out"), "{text}");
+    }
+}
+
+#[test]
 fn the_wait_for_a_parameter_can_deadlock() {
     let text = "param p: 1..=4 from Header\nactor Source, Header, Body, Sink
         Source -[1:2]-> Header\nSource -> Body capacity 1\nBody -[p:1]-> Sink";
@@ -116,6 +139,21 @@ fn flag_values_become_phases() {
     assert_eq!(channels[0].consume, [0, 0, 0, 0, 1, 1, 1, 1]);
     assert_eq!((channels[1].link, &channels[1].produce[..]), (None, &[1, 0, 1, 0][..]));
     assert_eq!(channels[1].consume, [1, 0, 0, 0, 1, 0, 0, 0]);
+}
+
+#[test]
+fn a_time_is_the_short_decimal_that_it_stands_for_or_is_refused() {
+    let timed = csdf("actor A(time: 0.1 + 0.2), B(time: 1.1 * 1.1)", &[]).unwrap();
+    assert_eq!((timed.decimals, timed.actors[0].times[0], timed.actors[1].times[0]), (2, 30, 121));
+    let long = csdf("actor A(time: 0.123456789012345)", &[]).unwrap();
+    assert_eq!(long.actors[0].times, [123_456_789_012_345]);
+
+    let error = |text| Csdf::new(&wired(text).0, &BTreeMap::new()).unwrap_err().remove(0);
+    for text in ["actor B(time: 2000), A(time: 1 / 3)", "actor B, A(time: 1e-30)"] {
+        assert_eq!(error(text).message, "the time of `A` has too many digits to be exact");
+    }
+    let wide = error("actor B(time: 1e9), A(time: 1e-12)");
+    assert_eq!(wide.notes, ["all times count in units of 1e-12, which `A` needs"]);
 }
 
 #[test]

@@ -180,6 +180,10 @@ impl Model {
             _ if flags.is_empty() => vec![],
             (_, 0 | 1) => vec![],
             (Some(all), 2..=5) => all.iter().map(|&(flag, on)| vec![(flag, !on)]).collect(),
+            _ if rng.u8(..4) == 0 => {
+                let ([a, b], on) = ([(); 2].map(|()| flags[rng.usize(..flags.len())]), rng.bool());
+                vec![vec![(a, true), (b, !on)], vec![(a, false), (b, on)]]
+            }
             _ => {
                 let count = rng.usize(1..=2);
                 vec![(0..count).map(|_| (flags[rng.usize(..flags.len())], rng.bool())).collect()]
@@ -219,7 +223,7 @@ impl Model {
             let period = self.firings[modifier].over(frequency).text();
             writeln!(text, "flag f{flag} = N{modifier} every {period}").unwrap();
         }
-        for Edge { ends, initial, capacity, guard } in &self.edges {
+        for (index, Edge { ends, initial, capacity, guard }) in self.edges.iter().enumerate() {
             let [gives, takes] = ends.each_ref().map(|End { phases, unit, .. }| {
                 let list = Vec::from_iter(phases.iter().map(|&n| unit.written(n))).join(", ");
                 if phases.len() == 1 { list } else { format!("[{list}]") }
@@ -227,12 +231,7 @@ impl Model {
             let (from, to) = (ends[0].actor, ends[1].actor);
             write!(text, "N{from} -[{gives}:{takes}]-> N{to} tokens {initial}").unwrap();
             text.extend(capacity.map(|capacity| format!(" capacity {capacity}")));
-            for (place, all) in guard.iter().enumerate() {
-                let all =
-                    all.iter().map(|(flag, on)| format!("{}f{flag}", if *on { "" } else { "!" }));
-                text += if place == 0 { " when " } else { " || " };
-                text += &Vec::from_iter(all).join(" && ");
-            }
+            text.extend((!guard.is_empty()).then(|| format!(" when {}", spelled(guard, index))));
             text.push('\n');
         }
         text
@@ -313,4 +312,24 @@ impl Model {
         assert!(fired != counts || is_back, "tokens are left over in\n{}", self.text());
         (fired != counts).then_some(fired)
     }
+}
+
+/// A guard in one of several styles, which between them use every operator.
+fn spelled(guard: &[Vec<(usize, bool)>], style: usize) -> String {
+    let term = |&(flag, on): &(usize, bool)| format!("{}f{flag}", if on { "" } else { "!" });
+    let terms = |all: &Vec<_>| Vec::from_iter(all.iter().map(term));
+    let terms = Vec::from_iter(guard.iter().map(terms));
+    // Two conjunctions of two are each other's opposites, term by term.
+    if let [first, second] = &terms[..]
+        && let ([a, b], [_, not_b]) = (&first[..], &second[..])
+    {
+        return match style % 4 {
+            0 => format!("{a} == {b}"),
+            1 => format!("{a} != {not_b}"),
+            2 => format!("{a} ^ {not_b}"),
+            _ => format!("if {a} {{ {b} }} else {{ {not_b} }}"),
+        };
+    }
+    let (and, or) = [(" && ", " || "), (" & ", " | ")][style % 2];
+    Vec::from_iter(terms.iter().map(|all| all.join(and))).join(or)
 }

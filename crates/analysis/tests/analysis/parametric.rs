@@ -58,7 +58,7 @@ fn agree(seed: u64) {
     println!("{seen:#?}");
     use Method::*;
     let methods = [
-        Bridge, Saturation, Periodic, Phased, Execution, Clusters, WorstFlag, FalseCycle,
+        Bridge, Saturation, Pair, Periodic, Phased, Execution, Clusters, WorstFlag, FalseCycle,
         Sequences, Ranges, Values,
     ];
     let others = ["live", "unsafe", "changing flags", "other values", "cured"].map(str::to_owned);

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
-use tidemill_analysis::{Method, Reason, Verdict, Watch, check, check_watched};
+use tidemill_analysis::{Culprit, Method, Reason, Verdict, Watch, check, check_watched};
 
 use crate::catalog::wired;
 
@@ -112,8 +112,8 @@ fn a_false_cycle_in_a_long_iteration_is_searched_without_trying_each_sequence() 
 
 #[test]
 fn a_check_reports_and_can_be_interrupted() {
-    let text = "actor A, B\nA -[1000000007:1000000009]-> B
-        B -[1000000009:1000000007]-> A tokens 2000000014";
+    let text = "actor A, B, C\nA -[1000000007:1000000009]-> B -> C
+        C -[1000000009:1000000007]-> A tokens 2000000014";
     let (wiring, _) = wired(text);
     let proof = check_watched(&wiring, &Watch::new(|status| !status.contains("deadlock: 0%")));
     assert_eq!(proof.live, Some(Verdict::Unknown(Reason::Interrupted)));
@@ -156,6 +156,48 @@ fn a_flag_alone_joins_one_period_to_a_local_iteration() {
     let text = "param p: 1..=4 = 2\nactor M, A, B, C\nflag b = M every 3
         A -[p:2]-> B when b\nB -[1:5]-> C";
     assert_eq!(json(text)["repetitions"], json!({"M": "15", "A": "10", "B": "5*p", "C": "p"}));
+}
+
+#[test]
+fn a_dynamic_edge_sets_no_pace_for_a_flag() {
+    let start = "actor M, A, B, C\nflag b = M\nflag c = M every 2\nM -[*:1]-> A\n";
+    for (edges, verdict) in [
+        ("A -> B when b && c", "unknown"),
+        ("A -[2:3]-> B when c\nB -[1:5]-> C when b", "unknown"),
+        ("A -> B when b\nB -[1:2]-> C -[2:1]-> A when !b", "unknown"),
+        ("A -> B when b\nB -[*:*]-> M\nflag d = B\nM -> C when d", "unknown"),
+        ("A -> B when b && c\nB -> A when b", "deadlock"),
+    ] {
+        let found = json(&format!("{start}{edges}"));
+        assert_eq!(
+            (&found["live"], &found["waiting"][0]),
+            (&json!(verdict), &Value::Null),
+            "{edges}"
+        );
+    }
+    assert_eq!(
+        json(&(start.replace("M -[*:1]-> A", "") + "A -> B when b && c"))["consistent"],
+        false
+    );
+}
+
+#[test]
+fn a_deadlock_names_only_the_settings_that_its_loop_depends_on() {
+    let start = "param p: 1..=4 = 3\nparam q: 1..=4 = 2\nactor S, A, B\nS -[p:1]-> A\n";
+    assert!(!shown(&[&format!("{start}A -> B -> A")]).contains("this happens"));
+    let text = format!("{start}A -[q:1]-> B\nB -[1:q]-> A tokens 1");
+    assert!(shown(&[&text]).contains("this happens when `q` is 2\n"));
+    assert_eq!(json(&text)["witness"]["params"], json!({"p": 3, "q": 2}));
+}
+
+#[test]
+fn a_proof_keeps_the_whole_faulty_cycle() {
+    let culprits = check(&wired("actor A, B, C\nflag b = B\nA -> C when b\nC -> B").0).culprits;
+    assert!(culprits.contains(&Culprit::Link(1)), "{culprits:?}");
+    assert!(
+        culprits.iter().any(|step| matches!(step, Culprit::Wait(name, [1, _]) if &**name == "b"))
+    );
+    assert_eq!(check(&wired("actor A, B\nA -> B").0).culprits, []);
 }
 
 #[test]

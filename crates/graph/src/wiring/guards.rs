@@ -126,12 +126,16 @@ fn overlap(guards: &[Option<&Expr>]) -> Overlap {
 
 /// Whether `guard` holds, if the flags decided so far say.
 fn truth(guard: &Expr, flags: &Flags) -> Option<bool> {
+    use BinaryOp::{And, BitAnd, BitOr, Or};
     match &*guard.kind {
         ExprKind::Unary(UnaryOp::Not, operand) => truth(operand, flags).map(|holds| !holds),
-        ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
-            let decisive = Some(*op == BinaryOp::Or);
+        ExprKind::Binary(op @ (And | BitAnd | Or | BitOr), left, right) => {
+            let decisive = Some(matches!(op, Or | BitOr));
             let (left, right) = (truth(left, flags), truth(right, flags));
             if left == decisive || right == decisive { decisive } else { left.and(right) }
+        }
+        ExprKind::If(condition, then, otherwise) => {
+            truth(if truth(condition, flags)? { then } else { otherwise }, flags)
         }
         _ => match guard.evaluate(&|name| flags.get(name).copied().map(Value::Bool)) {
             Ok(Value::Bool(holds)) => Some(holds),

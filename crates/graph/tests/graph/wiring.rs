@@ -119,3 +119,16 @@ fn the_outputs_of_a_subgraph_count_as_read() {
     let (wired, warnings) = Wiring::of_subgraph(&template.instantiate(&[]).unwrap(), &Toys::new());
     assert_eq!((wired.unwrap().1, warnings), (vec![(0, 1)], vec![]));
 }
+
+#[test]
+fn guards_with_any_logical_operator_may_exclude_each_other() {
+    let flags: String = (0..30).map(|i| format!("flag f{i} = M\n")).collect();
+    let all = Vec::from_iter((0..30).map(|i| format!("f{i}"))).join(" & ");
+    let choice = format!("if f0 {{ {all} }} else {{ false }}");
+    for (one, other) in [("f0 ^ f1", "f0 == f1"), (&all, "!f28 | !f29"), (&choice, "f0 != f29")] {
+        let (wiring, _) = wired(&format!(
+            "actor M\n{flags}out = print()\nM -> out when {one}\nM -> out when {other}"
+        ));
+        assert_eq!(node(&wiring, "out").inputs[0].len(), 2);
+    }
+}

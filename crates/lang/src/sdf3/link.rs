@@ -25,6 +25,7 @@ pub(super) fn link(document: &Document, source: &Source) -> (Option<Graph>, Vec<
             .map(|actor| Index::with_capacity(actor.ports.len()))
             .collect(),
         channels: Index::with_capacity(document.channels.len()),
+        uses: vec![None; document.ports.len()],
         timings: vec![None; document.actors.len()],
         phases: vec![None; document.actors.len()],
         nodes: Vec::with_capacity(document.actors.len()),
@@ -71,6 +72,8 @@ struct Linker<'a> {
     /// For each actor, its ports.
     ports: Vec<Index>,
     channels: Index,
+    /// For each port, where a channel names it.
+    uses: Vec<Option<Value>>,
     /// For each actor, the time that counts.
     timings: Vec<Option<&'a Timing>>,
     /// For each actor, its first list of several phases, after its length.
@@ -148,7 +151,8 @@ impl<'a> Linker<'a> {
         let (ports, source) = (&self.document.ports, self.source);
         let actor = self.actor(owner)?;
         let port = self.ports[actor].find(source.text(name), |at| source.text(ports[at].name));
-        let port = &ports[port.ok_or_else(|| self.unknown_port(actor, name))?];
+        let index = port.ok_or_else(|| self.unknown_port(actor, name))?;
+        let port = &ports[index];
         if !source.text(port.direction).trim_ascii().eq_ignore_ascii_case(direction) {
             let message = format!("the port `{}` is not of type `{direction}`", source.text(name));
             return Err(Diagnostic::error("unknown-port", message)
@@ -157,6 +161,14 @@ impl<'a> Linker<'a> {
                 .help(
                     "a channel leads from a `srcPort` of type `out` to a `dstPort` of type `in`",
                 ));
+        }
+        if let Some(first) = self.uses[index].replace(name) {
+            let (owner, port) = (source.text(owner), source.text(name));
+            let message = format!("two channels use the port `{port}` of `{owner}`");
+            return Err(Diagnostic::error("bad-sdf3", message)
+                .at(source.span(name), "the second")
+                .at(source.span(first), "the first")
+                .help("give each channel a `<port>` of its own"));
         }
         let rate = Numbers(source, port.rate).rate(&mut self.listed)?;
         self.agree(actor, rate.phases().map_or(1, <[_]>::len), port.rate)?;

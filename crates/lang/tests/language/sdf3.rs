@@ -121,6 +121,11 @@ fn each_mistake_is_shown_in_its_place() {
             "<channel name='⟦ab⟧' srcActor='a' srcPort='o' dstActor='b' dstPort='i'/></csdf>",
             "already a channel",
         ),
+        (
+            "</csdf>",
+            "<channel srcActor='a' srcPort='⟦o⟧' dstActor='b' dstPort='i'/></csdf>",
+            "two channels use the port `o` of `a`",
+        ),
         ("name=\"ab", "name=\"⟦a&#27;⟧", "control characters"),
         ("</csdf>", "<⟦channel srcActor='a'⟧/></csdf>", "this `<channel>` has no `srcPort`"),
         ("</csdf>", "<⟦chanel⟧/></csdf>", "`<chanel>` does not belong here"),

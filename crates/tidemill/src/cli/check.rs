@@ -55,7 +55,7 @@ pub(crate) fn check(input: &Input, json: bool) -> Outcome {
     let (proved, mut outcome) = input.prove();
     match proved {
         Some((wiring, proof)) if json => outcome.json = proof.to_json(&wiring),
-        Some((wiring, proof)) => outcome.text = proof.describe(&wiring),
+        Some((wiring, proof)) => outcome.text = proof.describe(&wiring) + "\n",
         None => {
             let unreached = ["consistent", "period_safe", "live", "repetitions"];
             outcome.json = unreached.into_iter().map(|key| (key.to_owned(), Json::Null)).collect();

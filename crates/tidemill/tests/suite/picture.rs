@@ -127,6 +127,15 @@ fn conversion_goes_both_ways_at_the_values_set() {
 }
 
 #[test]
+fn conversion_says_when_it_shortens_the_iteration() {
+    let folder = Folder::new();
+    folder.put("g.flow", "param p: 1..=4 = 2\nactor A, B\nA -[p:2]-> B");
+    let told = |setting| folder.tidemill(&["convert", "g.flow", "--set", setting]).succeeded().err;
+    assert!(told("p=2").contains("one iteration here is 2 iterations of the XML"));
+    assert!(!told("p=3").contains("one iteration"));
+}
+
+#[test]
 fn a_refused_conversion_writes_nothing() {
     let folder = Folder::new();
     folder.put("g.flow", "actor A, B\nflag b = A\nA -> B when b");

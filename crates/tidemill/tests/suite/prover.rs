@@ -44,3 +44,9 @@ fn library_actors_rejoin_through_hidden_gates() {
         assert!(ran.out.contains(queue), "{}", ran.out);
     }
 }
+
+#[test]
+fn a_report_ends_with_one_newline() {
+    let out = Folder::new().put("g.flow", "actor A, B\nA -> B").tidemill(&["check", "g.flow"]).out;
+    assert!(out.ends_with("  A->B  1\n"), "{out:?}");
+}

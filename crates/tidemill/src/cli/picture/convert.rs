@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use tidemill::graph::Diagnostic;
+use tidemill::analysis::Lowered;
+use tidemill::graph::{Diagnostic, Wiring, words};
 use tidemill::lang::{self, Converted};
 
 use super::{emit, extension, title};
@@ -43,7 +44,31 @@ pub(crate) fn convert(Arguments { input, out, output }: &Arguments) -> Outcome {
     };
     outcome.diagnostics.extend(diagnostics);
     if let Some(text) = text {
+        outcome.diagnostics.extend(shorter_iteration(&wiring));
         emit(&mut outcome, output, format, text);
     }
     outcome
+}
+
+/// The warning that fixing the parameters has given the counts a common factor.
+fn shorter_iteration(wiring: &Wiring) -> Option<Diagnostic> {
+    let mut params = wiring.graph.params().peekable();
+    params.peek()?;
+    let lowered = Lowered::new(wiring).ok()?;
+    let (net, (iteration, _)) = (&lowered.net, lowered.solve().ok()?);
+    let repeats = iteration.repeats(&net.values());
+    let (_, times) = repeats.first_key_value()?;
+    let counted = Vec::from_iter(iteration.cycles.iter().flat_map(|cycles| cycles.params()));
+    let param = params.find(|param| counted.contains(&&param.name))?;
+    let parts = repeats
+        .iter()
+        .map(|(&actor, n)| format!("{n} times as often in the part with `{}`", net.name(actor)));
+    let warning = Diagnostic::warning(
+        "converted",
+        format!("one iteration here is {times} iterations of the XML"),
+    )
+    .at(param.span, "at its value, the counts of firings have a common factor")
+    .note(format!("in an iteration here, actors fire {}", words::abridged(parts, ", ")))
+    .help("multiply a period of the XML by that number to compare it");
+    Some(warning)
 }

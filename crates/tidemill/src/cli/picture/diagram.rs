@@ -3,7 +3,7 @@
 use tidemill::analysis::Proof;
 use tidemill::draw::{Arrow, Block, Colour, Diagram, Label};
 use tidemill::graph::words::counted;
-use tidemill::graph::{Bound, Diagnostic, Link, Monomial, NodeId, NodeKind, Rate, Role, Wiring};
+use tidemill::graph::{Bound, Link, Monomial, NodeId, NodeKind, Rate, Role, Wiring};
 
 pub(super) fn diagram(title: String, wiring: &Wiring, proof: &Proof) -> Diagram {
     let mut blocks: Vec<Block> =
@@ -16,9 +16,7 @@ pub(super) fn diagram(title: String, wiring: &Wiring, proof: &Proof) -> Diagram 
         }
     }
     let mut diagram = Diagram { title, blocks, arrows, caption: caption(wiring, proof) };
-    if proof.diagnostics.iter().any(Diagnostic::is_error) {
-        super::fault::mark(&mut diagram, wiring);
-    }
+    super::fault::mark(&mut diagram, &proof.culprits);
     diagram
 }
 
