@@ -60,15 +60,12 @@ fn shorter_iteration(wiring: &Wiring) -> Option<Diagnostic> {
     let (_, times) = repeats.first_key_value()?;
     let counted = Vec::from_iter(iteration.cycles.iter().flat_map(|cycles| cycles.params()));
     let param = params.find(|param| counted.contains(&&param.name))?;
-    let parts = repeats
-        .iter()
-        .map(|(&actor, n)| format!("{n} times as often in the part with `{}`", net.name(actor)));
-    let warning = Diagnostic::warning(
-        "converted",
-        format!("one iteration here is {times} iterations of the XML"),
-    )
-    .at(param.span, "at its value, the counts of firings have a common factor")
-    .note(format!("in an iteration here, actors fire {}", words::abridged(parts, ", ")))
-    .help("multiply a period of the XML by that number to compare it");
+    let message = format!("one iteration here is {times} iterations of the XML");
+    let parts = repeats.iter().map(|(&actor, n)| format!("{n} for that of `{}`", net.name(actor)));
+    let parts = words::abridged(parts, ", ");
+    let warning = Diagnostic::warning("converted", message)
+        .at(param.span, "at this value, the counts of firings have a common factor")
+        .note(format!("each connected part has its own factor: {parts}"))
+        .help("multiply the XML's period by it to compare the two");
     Some(warning)
 }
