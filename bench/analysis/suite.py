@@ -18,10 +18,15 @@ from typing import Any
 from measure import Setup, against, interleave, print_table
 
 DATA = Path(os.environ.get("SDF3_GRAPHS", Path(__file__).parents[3] / "shared/data/sdf3"))
+DATA = DATA.resolve()
 MEAN_TARGET, EACH_TARGET, FRONT_TARGET = 8, 3, 2
 HARD, HARD_SECONDS = "agb5csdf/autogen2.xml", 20
 LONG_FRONT, LONG_FRONT_BUDGET = "classic/mp3playback.xml", 25
-PEER_LIMIT = 60
+PEER_LIMIT = 30
+ALGORITHMS = {
+    "throughput": ("KPeriodicThroughput", "throughput"),
+    "buffers": ("ThroughputBufferingDSE", "buffersize"),
+}
 OURS = "Tidemill"
 MODELS = Path(__file__).parents[2] / "examples/models"
 MODEL_MS, LARGE_MS, ACTORS = 50, 2000, 100_000
@@ -101,12 +106,7 @@ class Suite:
         rows, ratios = [], []
         for case in THROUGHPUT:
             self.expect(case.graph, self.period(case.graph), self.periods[case.graph])
-            peers = {
-                "Kiter": ["kiter", "-f", DATA / case.graph, "-a", "KPeriodicThroughput"],
-                "SDF3": ["sdf3analysis-csdf", "--graph", self.copy(case), "--algo", "throughput"],
-            }
-            found = {name: words for name, words in peers.items() if shutil.which(str(words[0]))}
-            cells, ratio = self.compare("throughput", case, found)
+            cells, ratio = self.compare("throughput", case)
             rows.append([*cells, against(ratio, EACH_TARGET)])
             ratios.append(ratio)
         mean = against(statistics.geometric_mean(ratios), MEAN_TARGET)
@@ -122,7 +122,7 @@ class Suite:
                 [(point["total"], point["period"]) for point in front],
                 [(int(row["total_capacity"]), row["period"]) for row in known],
             )
-            cells, ratio = self.compare("buffers", case, {})
+            cells, ratio = self.compare("buffers", case)
             rows.append([*cells, against(ratio, FRONT_TARGET)])
         report("buffers", rows)
 
@@ -151,10 +151,19 @@ class Suite:
         ]
         print_table("What neither peer finishes", ["graph", "command", "seconds", ""], rows)
 
-    def compare(
-        self, command: str, case: Case, peers: dict[str, list[object]]
-    ) -> tuple[list[str], float]:
+    def peers(self, command: str, case: Case) -> dict[str, list[object]]:
+        """The command line of each peer that is installed."""
+        graph, (kiter, sdf3) = self.copy(case), ALGORITHMS[command]
+        kind = "csdf" if "<csdf" in graph.read_text() else "sdf"
+        peers: dict[str, list[object]] = {
+            "Kiter": ["kiter", "-f", graph, "-a", kiter],
+            "SDF3": [f"sdf3analysis-{kind}", "--graph", graph, "--algo", sdf3],
+        }
+        return {name: words for name, words in peers.items() if shutil.which(str(words[0]))}
+
+    def compare(self, command: str, case: Case) -> tuple[list[str], float]:
         """The cells of a row, and Tidemill's speed against the faster peer."""
+        peers = self.peers(command, case)
         recorded = {"Kiter": case.kiter, "SDF3": case.sdf3}
         programs: dict[str, Callable[[], float]] = {
             OURS: partial(seconds, self.words(command, case.graph))
@@ -205,7 +214,8 @@ def seconds(command: list[object], limit: float | None = None) -> float:
     words = [str(word) for word in command]
     start = time.perf_counter()
     try:
-        subprocess.run(words, stdout=subprocess.DEVNULL, check=True, timeout=limit)
+        quiet = subprocess.DEVNULL
+        subprocess.run(words, stdout=quiet, stderr=quiet, check=True, timeout=limit)
     except subprocess.TimeoutExpired:
         return float("inf")
     return time.perf_counter() - start
@@ -225,6 +235,8 @@ def report(command: str, rows: list[list[str]]) -> None:
 if __name__ == "__main__":
     arguments = Setup.parse()
     if (DATA / "expected.tsv").is_file():
+        # Kiter may leave logs where it runs.
+        os.chdir(arguments.work)
         Suite(arguments).run()
     elif "CI" in os.environ:
         sys.exit(f"No graphs in {DATA}")
