@@ -71,8 +71,9 @@ impl Pool {
             let builder = std::thread::Builder::new().name(format!("worker {number}"));
             shared.state.lock().idle += 1;
             let work = move || {
-                shared.state.lock().idle -= 1;
-                shared.work_until(None, 0, |state| state.closing);
+                let mut state = shared.state.lock();
+                state.idle -= 1;
+                shared.work_until(state, None, 0, |state| state.closing);
             };
             pool.workers.push(builder.stack_size(STACK_BYTES).spawn(work)?);
         }
@@ -106,8 +107,7 @@ impl Pool {
         state.loans.push(Loan { id, job: lent, helpers: 0, open: true });
         let _recall = Recall { shared: &self.shared, id };
         self.shared.advance(&mut state);
-        drop(state);
-        self.shared.work_until(Some(job), id, |_| false);
+        self.shared.work_until(state, Some(job), id, |_| false);
     }
 }
 
@@ -119,8 +119,9 @@ struct Recall<'a> {
 
 impl Drop for Recall<'_> {
     fn drop(&mut self) {
-        self.shared.state.lock().loan(self.id).open = false;
-        self.shared.work_until(None, self.id, |state| state.loan(self.id).helpers == 0);
+        let mut state = self.shared.state.lock();
+        state.loan(self.id).open = false;
+        self.shared.work_until(state, None, self.id, |state| state.loan(self.id).helpers == 0);
         self.shared.state.lock().loans.retain(|loan| loan.id != self.id);
     }
 }
@@ -138,8 +139,13 @@ impl Shared {
     }
 
     /// Works on `own` and on the jobs newer than `after`, until `own` is exhausted or `done`.
-    fn work_until(&self, own: Option<&dyn Job>, after: u64, done: impl Fn(&mut State) -> bool) {
-        let mut state = self.state.lock();
+    fn work_until(
+        &self,
+        mut state: MutexGuard<'_, State>,
+        own: Option<&dyn Job>,
+        after: u64,
+        done: impl Fn(&mut State) -> bool,
+    ) {
         while !done(&mut state) {
             let epoch = state.epoch;
             if let Some(job) = own {
