@@ -59,7 +59,8 @@ impl Error {
         self.0.cause == Cause::Unreadable
     }
 
-    pub(crate) fn coded(code: &'static str, message: impl fmt::Display) -> Self {
+    /// An error that ends the run, or rejects the graph, with a code of its own.
+    pub fn coded(code: &'static str, message: impl fmt::Display) -> Self {
         Error::caused(Cause::Fault, code, message)
     }
 

@@ -55,16 +55,18 @@ mod token;
 mod trace;
 
 pub use actor::{
-    Actor, Alarm, Argument, Checked, Context, Definition, Extent, Foreseen, Given, Outputs,
-    Refinement, Registry, Setup, State,
+    Actor, Alarm, Argument, Checked, Context, Definition, Extent, Foreseen, Given, MOST_TWINS,
+    OneForOne, Outputs, Pause, Progress, Reader, Refinement, Registry, Setup, Step, Stop, Strip,
+    Tuning, Waker, Worker, pass, pass_wide, strip, twin,
 };
 pub use array::{Array, Channels, Dense, Element, RowReader, Shape, Window};
 pub use error::{Error, Result};
 pub use files::{Destination, InputFile, InputFiles, InputPaths, write_whole};
 pub use memory::{Buffer, Reservation};
+pub use num_complex::Complex32;
 pub use resources::{Cancel, Resources};
 pub use run::{Engine, Observer, Options, Printed, Report};
-pub use tidemill_expr::{Scalar, Type, Value};
+pub use tidemill_expr::{Hertz, Scalar, Signal, Type, Value};
 pub use tidemill_graph::{ParameterKind, Rate};
 /// Declares an actor: its name, docs, parameters, ports and behaviour, all from one function.
 ///
@@ -72,16 +74,34 @@ pub use tidemill_graph::{ParameterKind, Rate};
 /// [`Registry::with`]. The doc comments of the function and its arguments become its manual page.
 /// A leading `_` is left out of the names that graphs use.
 ///
+/// A function that is called **for each firing** returns its output tokens, and may take:
+///
 /// | Argument | Meaning |
 /// |---|---|
-/// | `#[input] x: &T` | An input. The function is called for each firing, and returns its output tokens. |
+/// | `#[input] x: &T` | An input. |
+/// | `#[input] x: Option<&T>` | One that a guard may turn off. |
 /// | `#[input(by_rows)] x: &Array` | An image that it reads only by rows, so that filters can fuse. |
-/// | `#[input(rate = R)] x: &[T]` | An input. The function is called for a batch of firings. `R` is a number or a parameter, and 1 if left out. |
-/// | `#[output(rate = R)] y: &mut [T]` | An output of such a batch. |
+/// | `#[input] x: &mut Reader<T>` | An input with a dynamic rate. It then returns a [`Step`]. |
+/// | `#[output] y: &mut Writer<T>` | An output with a dynamic rate. |
+///
+/// One that is called **for a batch of firings** takes:
+///
+/// | Argument | Meaning |
+/// |---|---|
+/// | `#[input(rate = R)] x: &[T]` | An input. `R` is a number, a parameter or a list of phases, and 1 if left out. |
+/// | `#[input(window = W)] x: &[T]` | One that starts with the `W` tokens before these. `W` may use the parameters. |
+/// | `#[input] x: Option<&[T]>` | One that a guard may turn off. |
+/// | `#[output(rate = R)] y: &mut [T]` | An output, which starts as zeros. With `overwrites` it starts as anything. |
 /// | `#[input] x: &Batch` | A batch of any type. A returned [`Batch`] is such an output. |
-/// | `#[state] s: &mut S` | State, starting as `S::default()`. Firings then run in order. |
-/// | `cx: &Context` | Threads, memory, and the facts of the token. |
-/// | `#[param(min, max, default, structural)] p: P` | Anything else is a parameter, of a type that implements [`Argument`]. `structural` says that it decides a type. |
+/// | `#[input] x: &[Batch]` | The last input, which takes any number of edges. |
+///
+/// Either may also take:
+///
+/// | Argument | Meaning |
+/// |---|---|
+/// | `#[state(init = EXPR)] s: &mut S` | State, so that firings run in order. `EXPR` may use the parameters, and is `S::default()` if left out. |
+/// | `cx: &Context` | Threads, memory, the numbers of the firings, and the facts of the token. |
+/// | `#[param(min, max, default, structural)] p: P` | Anything else is a parameter, of a type that implements [`Argument`]. `structural` says that it decides a type. A number that is not borrowed may change between iterations. |
 ///
 /// The result may be in a [`Result`]. An actor without outputs is a sink.
 ///
@@ -93,17 +113,20 @@ pub use tidemill_graph::{ParameterKind, Rate};
 /// | `aggregate = T` | `finish` returns a `T`, which is the node's value. |
 /// | `outputs(a, b)` | Names the outputs, where it returns a tuple. One alone is `out`. |
 /// | `refine = f` | Calls `f(&mut Refinement)` to fit the signature to a node, or to reject it. |
+/// | `light` | See [`Actor::light`]. |
+///
+/// For all else, a function may return the [`Actor`] itself. It is then called once for each node,
+/// with its parameters by value and perhaps a `&Setup`. The options `inputs(x = "Its docs.")` and
+/// `outputs(out)` declare ports of any type and rate 1, for `refine` to settle, and a bare `source`
+/// says that it starts a stream.
 pub use tidemill_macros::actor;
-pub use token::{Batch, Facts, List, Token};
+pub use token::{Batch, Facts, List, Mask, Token, Writer};
 
 /// What the code from [`macro@actor`] refers to.
 #[doc(hidden)]
 pub mod expansion {
     pub use tidemill_graph::{Declaration, Firing, PortSpec, Signature};
 
-    pub use crate::actor::{Literal, parameter, state};
-    pub use crate::{
-        Actor, Batch, Context, Definition, Extent, Outputs, Rate, Refinement, Result, State, Token,
-        Type,
-    };
+    pub use crate::actor::{Literal, Mark, parameter, phases};
+    pub use crate::*;
 }

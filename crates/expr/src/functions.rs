@@ -181,7 +181,7 @@ fn cast(number: &Value, to: Scalar) -> Result<Value, String> {
     let bits = 8 * to.bytes() as u32;
     let range = match to {
         Scalar::Bool => return Ok(Value::Bool(real != 0.0)),
-        Scalar::F64 => return Ok(Value::Real(real)),
+        Scalar::F64 | Scalar::C32 => return Ok(Value::Real(real)),
         Scalar::F32 if real.is_finite() && (real as f32).is_infinite() => {
             return Err(format!("{number} does not fit in an f32"));
         }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::Signal;
+
 /// A number or truth value of a fixed size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "Rust's types of the same names")]
@@ -18,6 +20,8 @@ pub enum Scalar {
     I64,
     F32,
     F64,
+    /// A complex number of two `f32`.
+    C32,
 }
 
 impl Scalar {
@@ -27,7 +31,7 @@ impl Scalar {
             Scalar::Bool | Scalar::U8 | Scalar::I8 => 1,
             Scalar::U16 | Scalar::I16 => 2,
             Scalar::U32 | Scalar::I32 | Scalar::F32 => 4,
-            Scalar::U64 | Scalar::I64 | Scalar::F64 => 8,
+            Scalar::U64 | Scalar::I64 | Scalar::F64 | Scalar::C32 => 8,
         }
     }
 }
@@ -45,6 +49,8 @@ pub enum Type {
     Any,
     /// A number or truth value.
     Scalar(Scalar),
+    /// One frame of a sampled signal. With one channel it is a number that knows its rate.
+    Signal(Signal),
     /// Text.
     Text,
     /// A list, such as `collect()` gives.
@@ -75,16 +81,30 @@ impl Type {
             (Type::Image { element: a, channels: m }, Type::Image { element: b, channels: n }) => {
                 Some(Type::Image { element: both(*a, *b)?, channels: both(*m, *n)? })
             }
+            (Type::Signal(_), _) | (_, Type::Signal(_)) => {
+                Some(self.signal()?.meet(other.signal()?)?.into())
+            }
             (a, b) => (a == b).then(|| a.clone()),
         }
     }
 
-    /// The size of one token, where every token has the same.
-    pub fn bytes(&self) -> Option<usize> {
+    /// It as a frame of a signal. A plain number is one channel at no particular rate.
+    pub fn signal(&self) -> Option<Signal> {
         match self {
-            Type::Scalar(scalar) => Some(scalar.bytes()),
+            Type::Scalar(element) => Some(Signal::of(*element)),
+            Type::Signal(signal) => Some(*signal),
             _ => None,
         }
+    }
+
+    /// Its type of number, if a token is just one.
+    pub fn scalar(&self) -> Option<Scalar> {
+        self.signal().filter(|signal| signal.channels == 1).map(|signal| signal.element)
+    }
+
+    /// The size of one token, where every token has the same.
+    pub fn bytes(&self) -> Option<usize> {
+        self.signal().map(|signal| signal.element.bytes() * usize::from(signal.channels))
     }
 }
 
@@ -93,6 +113,7 @@ impl fmt::Display for Type {
         match self {
             Type::Any => f.write_str("any"),
             Type::Scalar(scalar) => write!(f, "{scalar}"),
+            Type::Signal(signal) => write!(f, "{signal}"),
             Type::Text => f.write_str("text"),
             Type::List(item) => write!(f, "list of {item}"),
             Type::Image { element, channels } => {

@@ -1,48 +1,26 @@
-//! Writes an actor's definition: its declaration, its signature and the loop that fires it.
+//! Writes an actor's definition: its declaration and its signature.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Expr, Ident, Type};
 
-use crate::declaration::{Argument, Declaration, Form, Param, Port, Returns, Role};
+use crate::declaration::{Argument, Declaration, Form, Param, Port, Returns};
+use crate::worker;
 
 pub(crate) fn expand(actor: &Declaration) -> TokenStream {
     let Declaration { function, name, docs, options, .. } = actor;
     let constant = format_ident!("{}", label(&function.sig.ident).to_uppercase());
     let about = format!("The `{}` actor, to add to a registry.", name.value());
-    let (names, params): (Vec<_>, Vec<_>) =
-        params(actor).map(|(a, param)| (&a.name, param)).unzip();
-    let types = params.iter().map(|param| &param.ty);
-    let places = 0..names.len();
-    let parameters = self::params(actor).map(|(argument, param)| parameter(actor, argument, param));
-    let (signature, rates, fire) = (signature(actor), rates(actor), fire(actor));
+    let parameters = actor.params().map(|(argument, param)| parameter(actor, argument, param));
+    let (signature, rates, create) = (signature(actor), rates(actor), worker::create(actor));
     let refine = options.refine.iter();
-    let state = state(actor);
-    let extent = options.source.iter().map(|source| {
-        let passed = names.iter().zip(&params).map(|(name, param)| pass(name, param));
-        quote! {
-            #[allow(unused_variables)]
-            fn extent(&self) -> __::Result<Option<__::Extent>> {
-                #(let #names = #passed;)*
-                Ok(Some(#source))
-            }
-        }
-    });
     quote! {
         #function
 
         #[doc = #about]
         pub const #constant: fn() -> ::tidemill_engine::Definition = || {
             use ::tidemill_engine::expansion as __;
-
-            struct __Node { #(#names: #types,)* }
-
-            impl __::Actor for __Node {
-                #(#extent)*
-                #state
-                #fire
-            }
 
             __::Definition {
                 declaration: __::Declaration {
@@ -51,15 +29,15 @@ pub(crate) fn expand(actor: &Declaration) -> TokenStream {
                     parameters: vec![#(#parameters),*],
                     signature: #signature,
                 },
-                refine: |__node| {
+                refine: Box::new(|__node| {
                     #rates
                     #(
                         let __refine: fn(&mut __::Refinement<'_>) -> __::Result<()> = #refine;
                         __refine(__node)?;
                     )*
                     Ok(())
-                },
-                create: |__setup| Ok(Box::new(__Node { #(#names: __setup.argument(#places)?,)* })),
+                }),
+                create: Box::new(|__setup| { #create }),
             }
         };
     }
@@ -68,31 +46,6 @@ pub(crate) fn expand(actor: &Declaration) -> TokenStream {
 /// The name that graphs use: `r#type` is `type`, and an unread `_tokens` is `tokens`.
 fn label(name: &Ident) -> String {
     name.unraw().to_string().trim_start_matches('_').to_owned()
-}
-
-fn params(actor: &Declaration) -> impl Iterator<Item = (&Argument, &Param)> {
-    actor.arguments.iter().filter_map(|argument| match &argument.role {
-        Role::Param(param) => Some((argument, &**param)),
-        _ => None,
-    })
-}
-
-fn inputs(actor: &Declaration) -> impl Iterator<Item = (&Argument, &Port)> {
-    actor.arguments.iter().filter_map(|argument| match &argument.role {
-        Role::Input(port) => Some((argument, port)),
-        _ => None,
-    })
-}
-
-fn outputs(actor: &Declaration) -> impl Iterator<Item = (&Argument, &Port)> {
-    actor.arguments.iter().filter_map(|argument| match &argument.role {
-        Role::Output(port) => Some((argument, port)),
-        _ => None,
-    })
-}
-
-fn pass(name: &Ident, param: &Param) -> TokenStream {
-    if param.borrowed { quote!(&self.#name) } else { quote!(self.#name) }
 }
 
 /// The parameter that gives a port's rate, if one does.
@@ -112,39 +65,60 @@ fn parameter(actor: &Declaration, argument: &Argument, param: &Param) -> TokenSt
 }
 
 fn signature(actor: &Declaration) -> TokenStream {
-    let typed = |ty: &Type| quote!(<#ty as __::Token>::token_type());
-    let declared = |(argument, port): (&Argument, &Port)| {
-        let (name, docs, by_rows) = (label(&argument.name), &argument.docs, port.by_rows);
-        let ty = match &port.form {
-            Form::One(ty) | Form::Slice(ty) => typed(ty),
-            Form::Batch => quote!(__::Type::Any),
-        };
-        let rate = port.rate.iter().filter(|_| rate_param(port).is_none());
-        quote!(__::PortSpec {
-            docs: #docs,
-            by_rows: #by_rows,
-            #(rate: __::Rate::from(#rate),)*
-            ..__::PortSpec::new(#name, #ty)
-        })
-    };
     let options = &actor.options;
+    let any = || quote!(__::Type::Any);
     let returned: Vec<TokenStream> = match &actor.returns {
         Returns::Tokens(types) => types.iter().chain(&options.aggregate).map(typed).collect(),
-        Returns::Batch => vec![quote!(__::Type::Any)],
-        Returns::Outputs => Vec::new(),
+        Returns::Batch => vec![any()],
+        Returns::Actor | Returns::Outputs => options.outputs.iter().map(|_| any()).collect(),
+        Returns::Step => Vec::new(),
     };
-    let names = (0..returned.len()).map(|at| options.outputs.get(at).map_or("out".into(), label));
-    let (inputs, outputs) = (inputs(actor).map(declared), outputs(actor).map(declared));
+    let named = |port: Option<&(Ident, String)>, ty: &TokenStream| {
+        let (name, docs) = port.map_or(("out".into(), ""), |(name, docs)| (label(name), docs));
+        quote!(__::PortSpec { docs: #docs, ..__::PortSpec::new(#name, #ty) })
+    };
+    let inputs = options.inputs.iter().map(|port| named(Some(port), &any()));
+    let inputs = actor.inputs().map(declared).chain(inputs);
+    let outputs = returned.iter().enumerate().map(|(at, ty)| named(options.outputs.get(at), ty));
+    let outputs = actor.outputs().map(declared).chain(outputs);
     let firing = match options {
         _ if options.value => quote!(Once),
-        _ if options.source.is_some() => quote!(Source),
+        _ if options.is_source => quote!(Source),
         _ if options.aggregate.is_some() => quote!(Aggregate),
         _ => quote!(PerToken),
     };
     quote!(__::Signature {
         inputs: vec![#(#inputs),*],
-        outputs: vec![#(#outputs,)* #(__::PortSpec::new(#names, #returned),)*],
+        outputs: vec![#(#outputs),*],
         firing: __::Firing::#firing,
+    })
+}
+
+fn typed(ty: &Type) -> TokenStream {
+    quote!(<#ty as __::Token>::token_type())
+}
+
+fn declared((argument, port): (&Argument, &Port)) -> TokenStream {
+    let (name, docs) = (label(&argument.name), &argument.docs);
+    let Port { by_rows, optional, .. } = port;
+    let variadic = matches!(port.form, Form::Variadic);
+    let ty = match &port.form {
+        Form::One(ty) | Form::Slice(ty) | Form::Dynamic(ty) => typed(ty),
+        Form::Batch | Form::Variadic => quote!(__::Type::Any),
+    };
+    let rate = match (&port.form, port.rate.as_ref().filter(|_| rate_param(port).is_none())) {
+        (Form::Dynamic(_), _) => quote!(__::Rate::Dynamic),
+        (_, Some(Expr::Array(phases))) => quote!(__::phases(&#phases)),
+        (_, Some(rate)) => quote!(__::Rate::from(#rate)),
+        (_, None) => quote!(__::Rate::from(1)),
+    };
+    quote!(__::PortSpec {
+        docs: #docs,
+        rate: #rate,
+        by_rows: #by_rows,
+        optional: #optional,
+        variadic: #variadic,
+        ..__::PortSpec::new(#name, #ty)
     })
 }
 
@@ -154,110 +128,7 @@ fn rates(actor: &Declaration) -> TokenStream {
         let name = label(rate_param(port)?);
         Some(quote!(__node.signature.#side[#at].rate = __node.rate(#name)?;))
     };
-    let inputs = inputs(actor).enumerate().filter_map(|port| set(quote!(inputs), port));
-    let outputs = outputs(actor).enumerate().filter_map(|port| set(quote!(outputs), port));
+    let inputs = actor.inputs().enumerate().filter_map(|port| set(quote!(inputs), port));
+    let outputs = actor.outputs().enumerate().filter_map(|port| set(quote!(outputs), port));
     inputs.chain(outputs).collect()
-}
-
-fn state(actor: &Declaration) -> Option<TokenStream> {
-    let ty = actor.arguments.iter().find_map(|argument| match &argument.role {
-        Role::State(ty) => Some(ty),
-        _ => None,
-    })?;
-    let finish = actor.options.finish.iter().map(|finish| {
-        let result = quote!(__finish(__cx, __::state(Some(__state)))?);
-        let body = match actor.options.aggregate {
-            Some(_) => quote!(Ok(__::Outputs::from([__::Batch::new(vec![#result])]))),
-            None => quote!(#result; Ok(__::Outputs::default())),
-        };
-        quote! {
-            fn finish(&self, __cx: &__::Context<'_>, __state: &mut __::State) -> __::Result<__::Outputs> {
-                let __finish: fn(&__::Context<'_>, &mut #ty) -> __::Result<_> = #finish;
-                #body
-            }
-        }
-    });
-    Some(quote! {
-        fn state(&self) -> Option<__::State> {
-            Some(Box::new(<#ty>::default()))
-        }
-        #(#finish)*
-    })
-}
-
-fn fire(actor: &Declaration) -> TokenStream {
-    let mut before = Vec::new();
-    let mut made = Vec::new();
-    let mut input = 0usize;
-    let mut passed = Vec::new();
-    for (at, argument) in actor.arguments.iter().enumerate() {
-        let local = format_ident!("__argument{at}");
-        passed.push(match &argument.role {
-            Role::Context => quote!(__cx),
-            Role::Param(param) => pass(&argument.name, param),
-            Role::State(ty) => {
-                before.push(quote!(let #local = __::state::<#ty>(__state);));
-                quote!(#local)
-            }
-            Role::Input(port) => {
-                before.push(match &port.form {
-                    Form::One(ty) => {
-                        quote!(let #local = &__inputs[#input].tokens::<#ty>()?[..__count];)
-                    }
-                    Form::Slice(ty) => quote!(let #local = __inputs[#input].tokens::<#ty>()?;),
-                    Form::Batch => quote!(let #local = &__inputs[#input];),
-                });
-                input += 1;
-                if matches!(port.form, Form::One(_)) {
-                    quote!(&#local[__at])
-                } else {
-                    quote!(#local)
-                }
-            }
-            Role::Output(_) => {
-                let output = made.len();
-                before.push(quote!(let mut #local = vec![Default::default(); __cx.due(#output)?];));
-                made.push(quote!(__::Batch::new(#local)));
-                quote!(&mut #local)
-            }
-        });
-    }
-    let function = &actor.function.sig.ident;
-    let call = if actor.fallible {
-        quote!(#function(#(#passed),*)?)
-    } else {
-        quote!(#function(#(#passed),*))
-    };
-    let body = match &actor.returns {
-        Returns::Outputs => quote!(let __outputs = #call; Ok(__outputs)),
-        Returns::Batch => quote!(let __batch = #call; Ok(__::Outputs::from([#(#made,)* __batch]))),
-        Returns::Tokens(_) if actor.is_batched() => {
-            quote!(#call; Ok(__::Outputs::from([#(#made),*])))
-        }
-        Returns::Tokens(types) => {
-            let tokens: Vec<_> = (0..types.len()).map(|at| format_ident!("__token{at}")).collect();
-            let lists: Vec<_> = (0..types.len()).map(|at| format_ident!("__tokens{at}")).collect();
-            quote! {
-                #(let mut #lists = Vec::with_capacity(__count);)*
-                for __at in 0..__count {
-                    let (#(#tokens),*) = #call;
-                    #(#lists.push(#tokens);)*
-                }
-                Ok(__::Outputs::from([#(__::Batch::new(#lists)),*]))
-            }
-        }
-    };
-    quote! {
-        #[allow(unused_parens)]
-        fn fire(
-            &self,
-            __cx: &__::Context<'_>,
-            __state: Option<&mut __::State>,
-            __inputs: &[__::Batch],
-        ) -> __::Result<__::Outputs> {
-            let __count = __cx.count();
-            #(#before)*
-            #body
-        }
-    }
 }

@@ -2,6 +2,8 @@
 
 mod declaration;
 mod expand;
+mod fire;
+mod worker;
 
 use proc_macro::TokenStream;
 

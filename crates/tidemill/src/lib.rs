@@ -20,8 +20,9 @@ pub use tidemill_expr as expr;
 pub use tidemill_graph as graph;
 pub use tidemill_image as image;
 pub use tidemill_lang as lang;
+pub use tidemill_signal as signal;
 
 /// Every actor that comes with Tidemill.
 pub fn registry() -> engine::Registry {
-    engine::Registry::default().with(image::ACTORS)
+    engine::Registry::default().with(image::ACTORS).with(&signal::actors())
 }

@@ -20,7 +20,8 @@ impl Lowered<'_> {
                 let message = format!("`{name}` must lie in its range, which starts at 1 or above");
                 return Err(Diagnostic::error("bad-param", message).at(param.span, ""));
             }
-            let is_whole = |ty| !matches!(ty, Scalar::Bool | Scalar::F32 | Scalar::F64);
+            let is_whole =
+                |ty| !matches!(ty, Scalar::Bool | Scalar::F32 | Scalar::F64 | Scalar::C32);
             let setter =
                 param.from.as_ref().map(|end| self.setter(name, end, "whole number", is_whole));
             let (setter, readers) = (setter.transpose()?, BTreeSet::new());
@@ -55,9 +56,7 @@ impl Lowered<'_> {
             (_, Some(port)) if port.rate.as_constant() != Some(1) => {
                 format!("it gives {} tokens in each firing", port.rate)
             }
-            (_, Some(port))
-                if port.ty != Type::Any && !matches!(port.ty, Type::Scalar(ty) if fits(ty)) =>
-            {
+            (_, Some(port)) if port.ty != Type::Any && !port.ty.scalar().is_some_and(fits) => {
                 format!("it gives {}", port.ty)
             }
             (Some(actor), _) => return Ok(actor),

@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tidemill_expr::{Expr, ExprKind, FilePath, Name, Type, Value};
-use tidemill_graph::{Bound, Fallback, Parameter, ParameterKind, Template};
+use tidemill_graph::{Bound, Fallback, Parameter, ParameterKind, Signature, Template};
 
 use crate::run::{Site, Values};
 use crate::token::token_of;
-use crate::{Batch, Destination, Error, Resources, Result};
+use crate::{Batch, Destination, Error, Rate, Resources, Result};
 
 /// A type that an actor's parameter can have.
 pub trait Argument: Sized + Send + Sync + 'static {
@@ -21,6 +21,11 @@ pub trait Argument: Sized + Send + Sync + 'static {
 
     /// Converts what the checker admitted.
     fn read(given: Given<'_>) -> Result<Self>;
+
+    /// Converts a new value during the run, if the type allows for that.
+    fn from_value(_value: Value) -> Option<Self> {
+        None
+    }
 }
 
 /// A node whose actor is being made.
@@ -39,6 +44,57 @@ impl Setup<'_> {
         let bound = &self.site.wired().arguments.0[place];
         T::read(Given { setup: self, parameter: &self.parameters[place], bound })
     }
+
+    /// The node's ports, with the types that reach them.
+    pub fn signature(&self) -> &Signature {
+        &self.site.wired().signature
+    }
+
+    /// The run's threads and memory.
+    pub fn resources(&self) -> &Resources {
+        self.resources
+    }
+}
+
+/// The arguments of a node that change from one iteration to the next, as they are now.
+pub struct Tuning<'a> {
+    /// Each with the place of its parameter. A formula is not among them.
+    pub(crate) arguments: &'a [(usize, Closure)],
+    pub(crate) parameters: &'a dyn Fn(&str) -> Option<u64>,
+}
+
+impl Tuning<'_> {
+    /// The argument of the parameter at this place, if it is one that changes.
+    pub fn argument<T: Argument>(&self, place: usize) -> Result<Option<T>> {
+        let Some((_, closure)) = self.arguments.iter().find(|(at, _)| *at == place) else {
+            return Ok(None);
+        };
+        let value =
+            closure.evaluate(&|name| self.parameter(name)?.try_into().ok().map(Value::Int))?;
+        T::from_value(value).map(Some).ok_or_else(|| self.refusal())
+    }
+
+    /// Fails if any argument changes but those at `places`.
+    pub fn only(&self, places: &[usize]) -> Result<()> {
+        match self.arguments.iter().find(|(at, _)| !places.contains(at)) {
+            Some((_, closure)) => Err(fixed(&format!("`{}`", closure.parameter.name))),
+            None => Ok(()),
+        }
+    }
+
+    /// The value of an integer parameter that the node's arguments name, if it changes.
+    pub fn parameter(&self, name: &str) -> Option<u64> {
+        (self.parameters)(name)
+    }
+
+    pub(super) fn refusal(&self) -> Error {
+        self.only(&[]).err().unwrap_or_else(|| fixed("its argument"))
+    }
+}
+
+fn fixed(what: &str) -> Error {
+    bad(format!("{what} cannot change while the graph runs"))
+        .help("pass a constant, or a parameter that nothing sets")
 }
 
 /// One argument of a node.
@@ -126,7 +182,12 @@ macro_rules! arguments {
             }
 
             fn read(given: Given<'_>) -> Result<Self> {
-                given.convert($convert)
+                given.convert(Self::from_value)
+            }
+
+            fn from_value(value: Value) -> Option<Self> {
+                let convert: fn(Value) -> Option<Self> = $convert;
+                convert(value)
             }
         })*
     };
@@ -157,6 +218,23 @@ impl<T: Argument> Argument for Option<T> {
 
     fn read(given: Given<'_>) -> Result<Self> {
         if matches!(given.bound, Bound::Absent) { Ok(None) } else { T::read(given).map(Some) }
+    }
+
+    fn from_value(value: Value) -> Option<Self> {
+        T::from_value(value).map(Some)
+    }
+}
+
+impl<T: Argument> Argument for Vec<T> {
+    fn kind() -> ParameterKind {
+        ParameterKind::List(Box::new(T::kind()))
+    }
+
+    fn read(given: Given<'_>) -> Result<Self> {
+        given.convert(|value| match value {
+            Value::List(items) => items.iter().cloned().map(T::from_value).collect(),
+            _ => None,
+        })
     }
 }
 
@@ -288,4 +366,9 @@ pub fn parameter<T: Argument>(
         None => Fallback::Required,
     };
     Parameter { name, docs, kind, fallback, structural }
+}
+
+/// The rate of a port with these phases.
+pub fn phases(tokens: &[u64]) -> Rate {
+    Rate::Phases(tokens.iter().map(|&tokens| tokens.into()).collect())
 }

@@ -1,13 +1,14 @@
 //! What a firing may ask of the engine.
 
 use std::ops::{Deref, Range};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use tidemill_graph::Diagnostic;
 
-use crate::run::Site;
-use crate::{Error, Facts, Resources, Result};
+use crate::pool::Pool;
+use crate::run::{Note, Site};
+use crate::{Facts, Resources};
 
 /// The firings that an actor is asked for. It also gives the run's [`Resources`].
 pub struct Context<'a> {
@@ -15,6 +16,11 @@ pub struct Context<'a> {
     pub(crate) resources: &'a Resources,
     pub(crate) firings: Range<u64>,
     pub(crate) facts: Option<&'a Arc<Facts>>,
+    /// For each output, the tokens that these firings give; 0 if its rate is dynamic.
+    pub(crate) due: &'a [usize],
+    /// For each input, whether it is shown the last tokens of its stream.
+    pub(crate) last: &'a [bool],
+    pub(crate) waker: &'a Waker,
 }
 
 impl Context<'_> {
@@ -49,11 +55,44 @@ impl Context<'_> {
         })
     }
 
-    /// How many tokens these firings must give on an output.
-    pub fn due(&self, output: usize) -> Result<usize> {
-        let rate = self.site.wired().signature.outputs[output].rate.as_constant();
-        let due = rate.and_then(|rate| usize::try_from(rate).ok()?.checked_mul(self.count()));
-        due.ok_or_else(|| Error::new("the output's rate is not a number that fits in memory"))
+    /// Reports a warning about this node. A later one with the same `code` replaces it.
+    pub fn warn(&self, code: &'static str, message: &str, help: &str) {
+        let warning = Diagnostic::warning(code, format!("`{}` {message}", self.site.name()));
+        let warning = if help.is_empty() { warning } else { warning.help(help) };
+        self.site.note(Note::Problem(self.site.point(warning, String::new())));
+    }
+
+    /// How many tokens these firings must give on an output whose rate is not dynamic. A short
+    /// firing may give fewer.
+    pub fn due(&self, output: usize) -> usize {
+        self.due[output]
+    }
+
+    /// Whether nothing will follow the tokens that an input with a dynamic rate is shown.
+    pub fn is_last(&self, input: usize) -> bool {
+        self.last[input]
+    }
+
+    /// What a live source calls, from any thread, when it has more to give.
+    pub fn waker(&self) -> Waker {
+        self.waker.clone()
+    }
+}
+
+/// Has the engine try a live source again.
+#[derive(Clone, Default)]
+pub struct Waker {
+    pub(crate) is_woken: Arc<AtomicBool>,
+    pub(crate) pool: Weak<Pool>,
+}
+
+impl Waker {
+    /// Has it tried soon. A call that comes just before it pauses is not lost.
+    pub fn wake(&self) {
+        self.is_woken.store(true, Ordering::SeqCst);
+        if let Some(pool) = self.pool.upgrade() {
+            pool.notify();
+        }
     }
 }
 

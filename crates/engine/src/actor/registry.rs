@@ -118,9 +118,14 @@ impl Catalog for Nested<'_> {
             parameters: &declaration.parameters,
             arguments,
             inputs,
+            sets_sample_rates: false,
             catalog: *self,
         };
-        guarded(|| refine(&mut node)).map_err(Error::into_diagnostics)?;
+        let refined = guarded(|| refine(&mut node)).and_then(|()| match node.sets_sample_rates {
+            true => Ok(()),
+            false => super::sample_rates::carry(&mut node.signature, inputs),
+        });
+        refined.map_err(Error::into_diagnostics)?;
         Ok(node.signature)
     }
 }
@@ -129,6 +134,9 @@ impl Catalog for Nested<'_> {
 pub struct Refinement<'a> {
     /// The signature, as declared to begin with.
     pub signature: Signature,
+    /// Whether the outputs' sample rates stand as they are. If not, those of outputs with a
+    /// constant rate follow from the inputs', which must keep time with each other.
+    pub sets_sample_rates: bool,
     parameters: &'a [Parameter],
     arguments: &'a Arguments,
     inputs: &'a [Type],

@@ -12,7 +12,7 @@ use crate::plan::OutputId;
 use crate::run::{BoundGraph, Site};
 use crate::{
     Actor, Batch, Checked, Context, Definition, Error, Extent, Facts, Foreseen, InputPaths,
-    Outputs, Refinement, Resources, Result, Setup, State,
+    Outputs, Refinement, Resources, Result, Setup, Worker,
 };
 
 const DOCS: &str = "\
@@ -39,8 +39,8 @@ pub(super) fn definition() -> Definition {
     let signature = Signature { inputs: Vec::new(), outputs: Vec::new(), firing: Firing::Source };
     Definition {
         declaration: Declaration { name: "each", docs: DOCS, parameters, signature },
-        refine,
-        create,
+        refine: Box::new(refine),
+        create: Box::new(create),
     }
 }
 
@@ -86,10 +86,9 @@ fn build(
 
 /// Binds the graph of every file once now, so that all their files are known before any is
 /// written. Keeping them all would take memory for each, so a firing binds its own again.
-fn create(setup: &Setup<'_>) -> Result<Box<dyn Actor>> {
+fn create(setup: &Setup<'_>) -> Result<Actor> {
     let paths: InputPaths = setup.argument(0)?;
-    let mut each =
-        Each { files: paths.to_vec(), template: setup.argument(1)?, foreseen: Vec::new() };
+    let each = Each { files: paths.to_vec().into(), template: setup.argument(1)? };
     let mut foreseen = vec![Some(Vec::new()); setup.site.wired().signature.outputs.len()];
     for (firing, file) in paths.iter().enumerate() {
         let graph = match each.bind(setup.site, setup.resources, firing) {
@@ -109,8 +108,8 @@ fn create(setup: &Setup<'_>) -> Result<Box<dyn Actor>> {
     }
     let known =
         |all: Option<Vec<_>>| all.map_or(Foreseen::Unknown, |all| Foreseen::These(all.into()));
-    each.foreseen = foreseen.into_iter().map(known).collect();
-    Ok(Box::new(each))
+    let (extent, foreseen) = (Extent::items(paths.to_vec()), foreseen.into_iter().map(known));
+    Ok(Actor::new(move || each.clone()).extent(extent).foreseen(foreseen.collect()))
 }
 
 /// An index within one file's run would repeat in the next.
@@ -118,10 +117,10 @@ fn unnumbered(facts: &Arc<Facts>) -> Arc<Facts> {
     Arc::new(Facts { index: None, ..Facts::clone(facts) })
 }
 
+#[derive(Clone)]
 struct Each {
-    files: Vec<Facts>,
+    files: Arc<[Facts]>,
     template: Arc<dyn Template>,
-    foreseen: Vec<Foreseen>,
 }
 
 impl Each {
@@ -139,22 +138,14 @@ impl Each {
     }
 }
 
-impl Actor for Each {
-    fn extent(&self) -> Result<Option<Extent>> {
-        Ok(Some(Extent::items(self.files.iter().cloned())))
-    }
-
-    fn foreseen(&self, output: usize) -> Foreseen {
-        self.foreseen[output].clone()
-    }
-
-    fn fire(&self, cx: &Context<'_>, _: Option<&mut State>, _: &[Batch]) -> Result<Outputs> {
+impl Worker for Each {
+    fn fire(&mut self, cx: &Context<'_>, _: &mut [Batch]) -> Result<Outputs> {
         let graph = self.bind(cx.site, cx, cx.firings.start as usize)?;
         let mut outputs = Outputs::default();
         for (port, batches) in graph.run(cx.site.run, cx)?.into_iter().enumerate() {
             for mut batch in batches {
                 batch.facts = batch.facts.as_ref().or(cx.facts).map(unnumbered);
-                outputs.0.push((port, batch));
+                outputs.give(port, batch);
             }
         }
         Ok(outputs)

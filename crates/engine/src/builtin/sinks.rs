@@ -77,5 +77,5 @@ fn report(cx: &Context<'_>, held: &mut Held<Json>) -> Result<()> {
 }
 
 /// Drops its tokens. They are still computed in full.
-#[actor("discard")]
+#[actor("discard", light)]
 fn discard(#[input] _tokens: &Batch) {}

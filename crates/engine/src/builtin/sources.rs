@@ -9,10 +9,10 @@ use crate::{
 };
 
 /// Streams the whole numbers from 0 up to, but not including, `count`.
-#[actor("range", source = Extent::Count(_count))]
+#[actor("range", source = Extent::Count(_count), light)]
 fn range(
     cx: &Context<'_>,
-    #[output] out: &mut [i64],
+    #[output(overwrites)] out: &mut [i64],
     /// How many numbers.
     _count: u64,
 ) {
@@ -22,7 +22,7 @@ fn range(
 }
 
 /// Streams one value again and again.
-#[actor("repeat", source = _count.map_or(Extent::Endless, Extent::Count), refine = repeated_type)]
+#[actor("repeat", source = _count.map_or(Extent::Endless, Extent::Count), refine = repeated_type, light)]
 fn repeat(
     cx: &Context<'_>,
     /// A constant, or the name of a value node.
@@ -39,7 +39,7 @@ fn repeated_type(node: &mut Refinement<'_>) -> Result<()> {
 }
 
 /// Streams the items of a list, each with the facts that it was collected with.
-#[actor("items", source = Extent::Count(list.len()), refine = item_type)]
+#[actor("items", source = Extent::Count(list.len()), refine = item_type, light)]
 fn items(
     cx: &Context<'_>,
     /// A list, or the name of a `collect()` node.
@@ -51,7 +51,7 @@ fn items(
         wanted.start += part.len() as u64;
         parts.push(part);
     }
-    Batch::join(&parts)
+    Batch::join(parts.into_iter())
 }
 
 fn item_type(node: &mut Refinement<'_>) -> Result<()> {

@@ -36,7 +36,7 @@ pub(crate) struct BoundGraph {
 
 /// One node's actor, and what the planner needs to know of it.
 pub(crate) struct Made {
-    pub(crate) actor: Box<dyn Actor>,
+    pub(crate) actor: Actor,
     pub(crate) stateful: bool,
     pub(crate) extent: Option<Extent>,
     pub(crate) destinations: Vec<Destination>,
@@ -149,7 +149,7 @@ impl BoundGraph {
         let made = guarded(|| {
             resources.keep_going()?;
             let actor = (definition.create)(&setup)?;
-            let (stateful, extent) = (actor.state().is_some(), actor.extent()?);
+            let (stateful, extent) = (actor.has_state, actor.extent.clone());
             Ok(Made { actor, stateful, extent, destinations: setup.destinations.take() })
         });
         let made = made.map_err(|error| site.locate(error, None))?;

@@ -18,6 +18,7 @@ use std::time::Instant;
 pub(crate) use bind::BoundGraph;
 use parking_lot::Mutex;
 pub(crate) use report::Note;
+use report::Rank;
 pub use report::{Printed, Report};
 use serde_json::Value as Json;
 pub(crate) use site::{Address, Scope, Site};
@@ -81,7 +82,7 @@ pub(crate) struct Run {
     pub(crate) prints_at_once: bool,
     pub(crate) has_printed: AtomicBool,
     /// By address, so that neither timing nor a retry changes the report.
-    notes: Mutex<BTreeMap<(Address, u8), Note>>,
+    notes: Mutex<BTreeMap<(Address, Rank), Note>>,
 }
 
 impl Engine {
@@ -144,14 +145,14 @@ impl Run {
     fn retract(&self, from: Address, to: Address) {
         self.notes
             .lock()
-            .extract_if((from, 0)..(to, 0), |_, note| matches!(note, Note::Hole(_)))
+            .extract_if((from, (0, ""))..(to, (0, "")), |_, note| matches!(note, Note::Hole(_)))
             .for_each(drop);
     }
 
     pub(crate) fn alarm(&self, address: Address, warning: impl FnOnce() -> Diagnostic) -> Alarm {
         let mut notes = self.notes.lock();
         let new = || Note::Alarm(Alarm::default(), warning());
-        match notes.entry((address, Note::ALARM)).or_insert_with(new) {
+        match notes.entry((address, (Note::ALARM, ""))).or_insert_with(new) {
             Note::Alarm(alarm, _) => alarm.clone(),
             _ => unreachable!("only alarms have that rank"),
         }

@@ -115,7 +115,7 @@ fn foresee(graph: &BoundGraph, node: usize, limit: Option<u64>) -> Option<Arc<[A
     };
     for (output, port) in wired.signature.outputs.iter().enumerate() {
         let inherits = is_single(port) && wired.role != Role::Aggregate;
-        let own = match made.actor.foreseen(output) {
+        let own = match made.actor.foreseen.get(output).cloned().unwrap_or(Foreseen::Inherited) {
             Foreseen::Inherited => inherits.then(|| Arc::clone(&known)),
             Foreseen::These(facts) => {
                 Some(facts).filter(|_| limit == made.extent.as_ref().and_then(Extent::count))

@@ -113,8 +113,10 @@ impl Region<'_> {
         let firer = &self.firers[task.stage];
         match &mut task.work {
             Work::Fire { firings, inputs, memo } => {
-                let inputs =
-                    inputs.iter().map(|parts| Batch::join(parts)).collect::<Result<Vec<_>>>()?;
+                let inputs = inputs
+                    .iter()
+                    .map(|parts| Batch::join(parts.iter().cloned()))
+                    .collect::<Result<Vec<_>>>()?;
                 let made = firer.fire(&self.resources, firings.clone(), &inputs, memo.as_mut())?;
                 if let Some(observer) = firer.graph.observer(firer.run, firer.stage.steps[0].node) {
                     observer.advance(firings.end - firings.start);

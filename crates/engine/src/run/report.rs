@@ -66,17 +66,19 @@ pub(crate) enum Note {
     Problem(Diagnostic),
 }
 
+pub(super) type Rank = (u8, &'static str);
+
 impl Note {
     pub(super) const ALARM: u8 = 4;
 
     /// Keeps apart the notes of different sorts about one node.
-    pub(super) fn rank(&self) -> u8 {
+    pub(super) fn rank(&self) -> Rank {
         match self {
-            Note::Fired { .. } => 0,
-            Note::Printed { .. } => 1,
-            Note::Hole(_) | Note::Skipped => 2,
-            Note::Problem(_) => 3,
-            Note::Alarm(..) => Note::ALARM,
+            Note::Fired { .. } => (0, ""),
+            Note::Printed { .. } => (1, ""),
+            Note::Hole(_) | Note::Skipped => (2, ""),
+            Note::Problem(problem) => (3, problem.code),
+            Note::Alarm(..) => (Note::ALARM, ""),
         }
     }
 }

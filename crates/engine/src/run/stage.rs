@@ -11,7 +11,7 @@ use tidemill_graph::{Firing, Link, PortSpec, Wiring};
 use super::{BoundGraph, Note, Run, Site, Values};
 use crate::plan::{Feed, Stage, Step};
 use crate::resources::guarded;
-use crate::{Array, Batch, Context, Error, Extent, Outputs, Resources, Result, State};
+use crate::{Array, Batch, Context, Error, Extent, Outputs, Resources, Result, Waker, Worker};
 
 /// The tokens of each slot of a stage; none where they stayed inside it.
 pub(super) type Yield = Vec<SmallVec<[Batch; 1]>>;
@@ -27,14 +27,15 @@ pub(super) struct Firer<'a> {
 
 /// The state of a stage's one node.
 pub(super) struct Memo {
-    state: State,
+    state: Box<dyn Worker>,
     /// Whether it has been passed a hole.
     spoiled: bool,
 }
 
 impl Firer<'_> {
     pub(super) fn memo(&self) -> Option<Memo> {
-        let state = self.graph.made(self.stage.steps[0].node).actor.state()?;
+        let actor = &self.graph.made(self.stage.steps[0].node).actor;
+        let state = actor.has_state.then(&actor.start)?;
         Some(Memo { state, spoiled: false })
     }
 
@@ -96,17 +97,23 @@ impl Firer<'_> {
     ) -> Result<Yield> {
         let step = &self.stage.steps[0];
         let site = self.site(step);
-        let cx = Context { site, resources, firings: fired..fired, facts: None };
+        let cx = Context {
+            site,
+            resources,
+            firings: fired..fired,
+            facts: None,
+            due: &[],
+            last: &[],
+            waker: &Waker::default(),
+        };
         let is_aggregate = site.wired().signature.firing == Firing::Aggregate;
         if is_aggregate && memo.spoiled {
             let error = Error::coded("incomplete", "it has no result, as its input has a hole");
             site.note(Note::Problem(site.locate(error, None).0.diagnostic));
             return Ok(vec![SmallVec::from([Batch::holes(1)]); self.stage.slots.len()]);
         }
-        let actor = &self.graph.made(step.node).actor;
-        let made = guarded(|| {
-            self.sort(&cx, step, actor.finish(&cx, &mut memo.state)?, is_aggregate.then_some(1))
-        });
+        let made =
+            guarded(|| self.sort(&cx, step, memo.state.finish(&cx)?, is_aggregate.then_some(1)));
         made.map_err(|error| site.locate(error, None))
     }
 
@@ -140,14 +147,24 @@ impl Firer<'_> {
             (resources, trace.span(&step.label, "node", Some(item)))
         });
         let resources = traced.as_ref().map_or(resources, |(resources, _)| resources);
-        let cx = Context { site, resources, firings, facts: facts.as_ref() };
+        let rates =
+            site.wired().signature.outputs.iter().map(|port| port.rate.as_constant().unwrap_or(1));
+        let due: Vec<usize> =
+            rates.map(|rate| (rate * (firings.end - firings.start)) as usize).collect();
+        let cx = Context {
+            site,
+            resources,
+            firings,
+            facts: facts.as_ref(),
+            due: &due,
+            last: &[],
+            waker: &Waker::default(),
+        };
         // An aggregate gives nothing until it is finished.
         let is_aggregate = site.wired().signature.firing == Firing::Aggregate;
         let count = (!is_aggregate).then(|| cx.count());
         let holes = || {
-            let hole = |port| {
-                SmallVec::from_iter(count.map(|count| Batch::holes(cx.due(port).unwrap_or(count))))
-            };
+            let hole = |port| SmallVec::from_iter(count.map(|_| Batch::holes(cx.due(port))));
             Ok((0..site.wired().outputs.len()).map(hole).collect())
         };
         if inputs.iter().any(Batch::is_hole) {
@@ -161,7 +178,10 @@ impl Firer<'_> {
         }
         let outcome = guarded(|| {
             flatten_numbers(&cx, &mut inputs)?;
-            let outputs = made.actor.fire(&cx, memo.map(|memo| &mut memo.state), &inputs)?;
+            let outputs = match memo {
+                Some(memo) => memo.state.fire(&cx, &mut inputs)?,
+                None => (made.actor.start)().fire(&cx, &mut inputs)?,
+            };
             drop(inputs);
             self.sort(&cx, step, outputs, count)
         });
@@ -185,18 +205,19 @@ impl Firer<'_> {
     ) -> Result<Yield> {
         let ports = &cx.site.wired().signature.outputs;
         let mut sorted: Yield = vec![SmallVec::new(); ports.len()];
-        for (port, mut batch) in outputs.0.into_iter().filter(|(_, batch)| !batch.is_empty()) {
+        for (port, mut batch) in outputs.batches.into_iter().filter(|(_, batch)| !batch.is_empty())
+        {
             if let Some(images) = batch.downcast::<Array>() {
                 images.iter().for_each(|image| image.made_by(step.node));
                 if !self.stage.slots[step.slot + port].deferred {
                     let whole =
                         images.iter().map(|image| image.settle(cx)).collect::<Result<Vec<_>>>()?;
-                    let facts = batch.facts;
+                    let facts = batch.facts.take();
                     batch = Batch::new(whole);
                     batch.facts = facts;
                 }
             }
-            batch.facts = batch.facts.or_else(|| cx.facts.cloned());
+            batch.facts = batch.facts.take().or_else(|| cx.facts.cloned());
             sorted[port].push(batch);
         }
         for (port, batches) in ports.iter().zip(&mut sorted) {
@@ -209,7 +230,7 @@ impl Firer<'_> {
                 return Err(Error::coded("broken-rate", message));
             }
             if batches.len() > 1 {
-                *batches = SmallVec::from([Batch::join(batches)?]);
+                *batches = SmallVec::from([Batch::join(batches.iter().cloned())?]);
             }
         }
         Ok(sorted)

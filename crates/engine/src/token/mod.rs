@@ -1,19 +1,29 @@
 //! What flows along edges.
 
 mod batch;
+mod chunk;
+mod column;
 mod facts;
+mod mask;
+mod writer;
 
 use std::sync::Arc;
 
 pub use batch::Batch;
 pub use facts::Facts;
+pub use mask::Mask;
+use num_complex::Complex32;
 use serde_json::{Value as Json, json};
 use tidemill_expr::{Scalar, Type, Value};
+pub use writer::Writer;
 
 use crate::{Array, Error, Reservation, Result};
 
 /// A type that can flow along an edge. A large one should share its data between clones.
 pub trait Token: Clone + Send + Sync + 'static {
+    /// Whether it is a number, so that [`as_bytes`](Self::as_bytes) and its reverse work.
+    const IS_NUMBER: bool = false;
+
     /// What the checker knows it as.
     fn token_type() -> Type;
 
@@ -24,45 +34,81 @@ pub trait Token: Clone + Send + Sync + 'static {
     fn to_value(&self) -> Option<Value> {
         None
     }
+
+    /// Numbers as their bytes.
+    fn as_bytes(_tokens: &mut [Self]) -> Option<&mut [u8]> {
+        None
+    }
+
+    /// Bytes as the numbers that they were.
+    fn from_bytes(_bytes: &mut [u8]) -> &mut [Self] {
+        unreachable!("only numbers are seen as bytes")
+    }
 }
 
-macro_rules! scalars {
-    ($($scalar:ident: $rust:ty, $to_value:expr, $from_value:expr;)*) => {
+impl Token for bool {
+    fn token_type() -> Type {
+        Type::Scalar(Scalar::Bool)
+    }
+
+    fn to_json(&self) -> Json {
+        Json::from(*self)
+    }
+
+    fn to_value(&self) -> Option<Value> {
+        Some(Value::Bool(*self))
+    }
+}
+
+macro_rules! numbers {
+    ($($scalar:ident: $rust:ty, $to_json:expr, $to_value:expr, $from_value:expr;)*) => {
         $(impl Token for $rust {
+            const IS_NUMBER: bool = true;
+
             fn token_type() -> Type {
                 Type::Scalar(Scalar::$scalar)
             }
 
             fn to_json(&self) -> Json {
-                Json::from(*self)
+                ($to_json)(*self)
             }
 
             fn to_value(&self) -> Option<Value> {
                 ($to_value)(*self)
+            }
+
+            fn as_bytes(tokens: &mut [Self]) -> Option<&mut [u8]> {
+                Some(bytemuck::cast_slice_mut(tokens))
+            }
+
+            #[inline(always)]
+            fn from_bytes(bytes: &mut [u8]) -> &mut [Self] {
+                bytemuck::cast_slice_mut(bytes)
             }
         })*
 
         /// One token of type `scalar`, if `value` fits it.
         fn scalar_token(scalar: Scalar, value: &Value) -> Option<Batch> {
             match scalar {
+                Scalar::Bool => truth(value).map(|token| Batch::new(vec![token])),
                 $(Scalar::$scalar => ($from_value)(value).map(|token: $rust| Batch::new(vec![token])),)*
             }
         }
     };
 }
 
-scalars! {
-    Bool: bool, |truth| Some(Value::Bool(truth)), truth;
-    U8: u8, to_whole, whole;
-    U16: u16, to_whole, whole;
-    U32: u32, to_whole, whole;
-    U64: u64, to_whole, whole;
-    I8: i8, to_whole, whole;
-    I16: i16, to_whole, whole;
-    I32: i32, to_whole, whole;
-    I64: i64, to_whole, whole;
-    F32: f32, |real| Some(Value::Real(f64::from(real))), |value| Value::as_real(value).map(|real| real as f32);
-    F64: f64, |real| Some(Value::Real(real)), Value::as_real;
+numbers! {
+    U8: u8, Json::from, to_whole, whole;
+    U16: u16, Json::from, to_whole, whole;
+    U32: u32, Json::from, to_whole, whole;
+    U64: u64, Json::from, to_whole, whole;
+    I8: i8, Json::from, to_whole, whole;
+    I16: i16, Json::from, to_whole, whole;
+    I32: i32, Json::from, to_whole, whole;
+    I64: i64, Json::from, to_whole, whole;
+    F32: f32, Json::from, |real| Some(Value::Real(f64::from(real))), |value| Value::as_real(value).map(|real| real as f32);
+    F64: f64, Json::from, |real| Some(Value::Real(real)), Value::as_real;
+    C32: Complex32, |z: Complex32| json!([z.re, z.im]), |_| None, |value| Value::as_real(value).map(|real| Complex32::from(real as f32));
 }
 
 fn to_whole(number: impl TryInto<i64>) -> Option<Value> {
@@ -163,6 +209,8 @@ pub(crate) fn token_of(value: &Value, ty: &Type) -> Result<Batch> {
     let token = match (ty, value) {
         (Type::Any, _) => return token_of(value, &type_of(value)),
         (Type::Scalar(scalar), _) => scalar_token(*scalar, value),
+        (Type::Signal(signal), _) => scalar_token(signal.element, value)
+            .map(|sample| sample.repeat(signal.channels.into()).in_frames(signal.channels.into())),
         (Type::Image { .. }, _) => scalar_token(Scalar::F64, value),
         (Type::Text, Value::Text(text)) => Some(Batch::new(vec![Arc::clone(text)])),
         (Type::Text, Value::Path(path)) => {
@@ -180,7 +228,7 @@ pub(crate) fn token_of(value: &Value, ty: &Type) -> Result<Batch> {
 /// The token that `tokens N` puts on an edge of type `ty`.
 pub(crate) fn zero_of(ty: &Type) -> Result<Batch> {
     let zero = match ty {
-        Type::Scalar(Scalar::Bool) => Value::Bool(false),
+        _ if ty.signal().is_some_and(|frame| frame.element == Scalar::Bool) => Value::Bool(false),
         Type::Text => Value::Text("".into()),
         Type::List(_) => Value::List([].into()),
         _ => Value::Int(0),

@@ -167,7 +167,7 @@ fn either(a: &Type, b: &Type) -> Option<Type> {
         (Type::Image { element: a, channels: m }, Type::Image { element: b, channels: n }) => {
             Some(Type::Image { element: a.filter(|_| a == b), channels: m.filter(|_| m == n) })
         }
-        _ => (a == b).then(|| a.clone()),
+        _ => a.meet(b),
     }
 }
 
@@ -176,6 +176,7 @@ fn fits(value: &Value, ty: &Type) -> bool {
         (Type::Any, _) | (Type::Text, Value::Text(_) | Value::Path(_)) => true,
         (Type::List(ty), Value::List(items)) => items.iter().all(|item| fits(item, ty)),
         (Type::Scalar(scalar), _) => holds(*scalar, value),
+        (Type::Signal(signal), _) => holds(signal.element, value),
         (Type::Image { element, .. }, _) => holds(element.unwrap_or(Scalar::F64), value),
         _ => false,
     }
@@ -190,7 +191,7 @@ fn holds(scalar: Scalar, value: &Value) -> bool {
     let count = 1i128 << (8 * scalar.bytes());
     let range = match scalar {
         Scalar::Bool => return matches!(value, Value::Bool(_)),
-        Scalar::F32 | Scalar::F64 => return value.as_real().is_some(),
+        Scalar::F32 | Scalar::F64 | Scalar::C32 => return value.as_real().is_some(),
         Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => 0..count,
         Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => -count / 2..count / 2,
     };

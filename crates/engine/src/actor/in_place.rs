@@ -1,0 +1,90 @@
+//! The loops of actors that turn each number into another of its type.
+//!
+//! A loop with state is as slow as its chain of dependent operations, and leaves most of the
+//! processor idle. Neighbours of one type therefore share a loop, in which a token stays in a
+//! register, and unlike neighbours take turns on short strips.
+
+use std::any::Any;
+
+use fearless_simd::{Level, dispatch};
+
+use crate::{Token, Worker};
+
+/// The tokens that fill a cache line.
+pub type Strip = [u64; 8];
+
+/// The most neighbours that share a loop with the first. More would run out of registers.
+pub const MOST_TWINS: usize = 4;
+
+/// A worker that is one function of one token.
+pub trait OneForOne: Worker {
+    /// Its token, a number.
+    type Token: Token;
+
+    /// Does one firing.
+    fn one(&mut self, token: &Self::Token) -> Self::Token;
+}
+
+/// One of the twins that [`Worker::pass`] is handed, as its own type.
+pub fn twin<W: Worker>(worker: &mut Box<dyn Worker>) -> &mut W {
+    let worker: &mut dyn Any = &mut **worker;
+    worker.downcast_mut().expect("twins are of one type")
+}
+
+// Each worker is an argument of its own, which tells the compiler that none is part of another.
+macro_rules! loops {
+    ($(#[$meta:meta])* $name:ident, $wrap:ident) => {
+        $(#[$meta])*
+        pub fn $name<W: OneForOne>(first: &mut W, twins: &mut [Box<dyn Worker>], block: &mut [u8]) {
+            let tokens = W::Token::from_bytes(block);
+            loops!(@match $wrap, first, twins, tokens, [], [b], [b, c], [b, c, d], [b, c, d, e]);
+        }
+    };
+    (@match $wrap:ident, $first:ident, $twins:ident, $tokens:ident, $([$($twin:ident),*]),*) => {
+        match $twins {
+            $([$($twin),*] => {
+                #[inline(always)]
+                fn run<W: OneForOne>(tokens: &mut [W::Token], first: &mut W, $($twin: &mut W),*) {
+                    for token in tokens {
+                        let passed = first.one(token);
+                        $(let passed = $twin.one(&passed);)*
+                        *token = passed;
+                    }
+                }
+                $(let $twin = twin($twin);)*
+                $wrap!(run($tokens, $first, $($twin),*))
+            })*
+            _ => unreachable!("there are at most {MOST_TWINS} twins"),
+        }
+    };
+}
+
+macro_rules! plain {
+    ($call:expr) => {
+        $call
+    };
+}
+
+macro_rules! wide {
+    ($call:expr) => {
+        dispatch!(Level::new(), _simd => $call)
+    };
+}
+
+loops! {
+    /// [`Worker::pass`] for a worker with state.
+    pass, plain
+}
+
+loops! {
+    /// [`Worker::pass`] for a worker without state, on the widest vectors that the machine has.
+    pass_wide, wide
+}
+
+/// [`Worker::strip`], unrolled.
+#[inline(always)]
+pub fn strip<W: OneForOne>(worker: &mut W, strip: &mut Strip) {
+    for token in W::Token::from_bytes(bytemuck::cast_slice_mut(strip)) {
+        *token = worker.one(token);
+    }
+}

@@ -1,0 +1,5 @@
+//! Filters and rate changers.
+
+use tidemill_engine::Definition;
+
+pub(crate) const ACTORS: &[fn() -> Definition] = &[];

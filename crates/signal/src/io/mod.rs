@@ -1,0 +1,5 @@
+//! Signal files.
+
+use tidemill_engine::Definition;
+
+pub(crate) const ACTORS: &[fn() -> Definition] = &[];

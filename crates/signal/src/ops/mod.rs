@@ -1,0 +1,5 @@
+//! Sources, arithmetic, measurements and demodulators.
+
+use tidemill_engine::Definition;
+
+pub(crate) const ACTORS: &[fn() -> Definition] = &[];
