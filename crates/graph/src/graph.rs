@@ -31,6 +31,13 @@ pub struct IntegerParam {
     pub span: Span,
 }
 
+impl IntegerParam {
+    /// Whether its range holds more than one value.
+    pub fn varies(&self) -> bool {
+        self.range.start() < self.range.end()
+    }
+}
+
 /// A boolean parameter, which guards may name.
 #[derive(Clone, Debug)]
 pub struct Flag {

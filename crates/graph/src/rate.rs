@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use tidemill_expr::Name;
+use tidemill_expr::{BinaryOp, Expr, ExprKind, Name, Value};
 
 /// A whole number times integer parameters, such as `2*p*q`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -14,6 +14,21 @@ pub struct Monomial {
 }
 
 impl Monomial {
+    /// `expr`, if it is a product of names and whole numbers above zero.
+    pub(crate) fn of(expr: &Expr) -> Option<Self> {
+        match &*expr.kind {
+            &ExprKind::Constant(Value::Int(factor @ 1..)) => Some(factor.unsigned_abs().into()),
+            ExprKind::Name(name) => Some(Monomial { factor: 1, params: vec![name.clone()] }),
+            ExprKind::Binary(BinaryOp::Multiply, left, right) => {
+                let (left, right) = (Monomial::of(left)?, Monomial::of(right)?);
+                let mut params = [left.params, right.params].concat();
+                params.sort();
+                Some(Monomial { factor: left.factor.checked_mul(right.factor)?, params })
+            }
+            _ => None,
+        }
+    }
+
     /// The number, if no parameter takes part.
     pub fn as_constant(&self) -> Option<u64> {
         self.params.is_empty().then_some(self.factor)

@@ -5,7 +5,7 @@ use tidemill_expr::{Expr, Name, Type, Value};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::{Diagnostic, Rate, Template};
+use crate::{Diagnostic, Monomial, Rate, Template};
 
 /// A set of actors that graphs may name.
 pub trait Catalog {
@@ -20,6 +20,8 @@ pub trait Catalog {
     /// `inputs` follows the order of the ports, with a variadic port once for each edge; what
     /// it lacks is [`Type::Any`]. Which ports there are may depend on the arguments, but not on
     /// `inputs`. An error without a label is put at the node. Nothing is run or written.
+    ///
+    /// A rate may name an integer parameter only if the ports hold for all its values.
     fn signature(
         &self,
         actor: &str,
@@ -94,9 +96,22 @@ pub enum Fallback {
     Default(Value),
 }
 
-/// A node's arguments, one for each parameter, in the declared order.
+/// A node's arguments, one for each parameter in the declared order, and which of them vary.
 #[derive(Clone, Debug, Default)]
-pub struct Arguments(pub Vec<Bound>);
+pub struct Arguments(pub Vec<Bound>, pub Vec<Varying>);
+
+/// An argument that names an integer parameter with more than one value in its range.
+#[derive(Clone, Debug)]
+pub struct Varying {
+    /// Its place among the arguments.
+    pub place: usize,
+    /// Its expression, with such parameters left in.
+    pub expr: Expr,
+    /// The same as a rate, if it is a product of whole numbers and parameters.
+    pub rate: Option<Monomial>,
+    /// Whether a node sets one of those parameters.
+    pub is_set_by_node: bool,
+}
 
 /// One argument, matched to its parameter.
 #[derive(Clone, Debug)]

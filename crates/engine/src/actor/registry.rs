@@ -1,12 +1,14 @@
 //! The actors that graphs may name, and checking a graph against them.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use tidemill_analysis::Proof;
-use tidemill_expr::{FilePath, Type, Value};
+use tidemill_expr::{FilePath, Signal, Type, Value};
 use tidemill_graph::{
-    Arguments, Bound, Catalog, Declaration, Diagnostic, Graph, Parameter, Rate, Signature, Wiring,
+    Arguments, Bound, Catalog, Declaration, Diagnostic, Graph, Parameter, Rate, Signature, Varying,
+    Wiring,
 };
 
 use super::Definition;
@@ -113,19 +115,29 @@ impl Catalog for Nested<'_> {
         inputs: &[Type],
     ) -> Result<Signature, Vec<Diagnostic>> {
         let Definition { declaration, refine, .. } = self.registry.definition(actor);
-        let mut node = Refinement {
-            signature: declaration.signature.clone(),
-            parameters: &declaration.parameters,
-            arguments,
-            inputs,
-            sets_sample_rates: false,
-            catalog: *self,
+        let refined = |keeps_names| {
+            let mut node = Refinement {
+                signature: declaration.signature.clone(),
+                parameters: &declaration.parameters,
+                arguments,
+                inputs,
+                sets_sample_rates: false,
+                catalog: *self,
+                keeps_names: Cell::new(keeps_names),
+            };
+            guarded(|| refine(&mut node)).map(|()| node)
         };
-        let refined = guarded(|| refine(&mut node)).and_then(|()| match node.sets_sample_rates {
-            true => Ok(()),
-            false => super::sample_rates::carry(&mut node.signature, inputs),
-        });
-        refined.map_err(Error::into_diagnostics)?;
+        let mut node = refined(false).map_err(Error::into_diagnostics)?;
+        if !node.sets_sample_rates {
+            let carried = super::sample_rates::carry(&mut node.signature, inputs);
+            carried.map_err(Error::into_diagnostics)?;
+        }
+        if arguments.1.iter().any(|varying| varying.rate.is_some())
+            && let Ok(general) = refined(true)
+            && general.keeps_names.get()
+        {
+            node.take_rates(general.signature);
+        }
         Ok(node.signature)
     }
 }
@@ -141,6 +153,9 @@ pub struct Refinement<'a> {
     arguments: &'a Arguments,
     inputs: &'a [Type],
     pub(crate) catalog: Nested<'a>,
+    /// Whether rates name their integer parameters. That ends once the value of a structural
+    /// argument that varies has been read, as the signature may then hold for that value only.
+    keeps_names: Cell<bool>,
 }
 
 impl Refinement<'_> {
@@ -151,7 +166,7 @@ impl Refinement<'_> {
 
     /// Whether a parameter has an argument or a default.
     pub fn has(&self, parameter: &str) -> bool {
-        !matches!(self.bound(parameter), Bound::Absent)
+        !matches!(self.arguments.0[self.place(parameter)], Bound::Absent)
     }
 
     /// A parameter's value, if it is known without running anything.
@@ -168,8 +183,14 @@ impl Refinement<'_> {
         }
     }
 
-    /// The rate that a parameter gives.
+    /// The rate that a parameter gives. It names the integer parameters in the argument, so that
+    /// the proof covers their ranges, unless the argument's value is also read in another way.
     pub fn rate(&self, parameter: &str) -> Result<Rate> {
+        if self.keeps_names.get()
+            && let Some(Varying { rate: Some(rate), .. }) = self.varying(self.place(parameter))
+        {
+            return Ok(Rate::Fixed(rate.clone()));
+        }
         match self.constant(parameter) {
             Some(&Value::Int(tokens @ 1..)) => Ok(Rate::from(tokens.unsigned_abs())),
             _ => Err(Error::coded(
@@ -194,7 +215,38 @@ impl Refinement<'_> {
     }
 
     pub(crate) fn bound(&self, parameter: &str) -> &Bound {
+        let place = self.place(parameter);
+        if self.parameters[place].structural && self.varying(place).is_some() {
+            self.keeps_names.set(false);
+        }
+        &self.arguments.0[place]
+    }
+
+    fn place(&self, parameter: &str) -> usize {
         let place = self.parameters.iter().position(|declared| declared.name == parameter);
-        &self.arguments.0[place.expect("an actor asks only for its own parameters")]
+        place.expect("an actor asks only for its own parameters")
+    }
+
+    fn varying(&self, place: usize) -> Option<&Varying> {
+        self.arguments.1.iter().find(|varying| varying.place == place)
+    }
+
+    /// Takes the token rates of `general`. Sample rates stay those of the current values, unless a
+    /// node changes these during the run.
+    fn take_rates(&mut self, general: Signature) {
+        let is_set =
+            |varying: &Varying| varying.is_set_by_node && self.parameters[varying.place].structural;
+        let keeps_time = !self.arguments.1.iter().any(is_set);
+        let Signature { inputs, outputs, .. } = &mut self.signature;
+        for (port, general) in inputs.iter_mut().zip(general.inputs) {
+            port.rate = general.rate;
+        }
+        for (port, general) in outputs.iter_mut().zip(general.outputs) {
+            port.rate = general.rate;
+            let is_plain_pass = inputs.iter().all(|input| input.rate == port.rate);
+            if let Some(signal) = port.ty.signal().filter(|_| !keeps_time && !is_plain_pass) {
+                port.ty = Signal { rate: None, ..signal }.into();
+            }
+        }
     }
 }

@@ -90,7 +90,11 @@ impl Draft<'_> {
             let error = missing.iter().fold(error, |error, parameter| error.note(about(parameter)));
             self.blame(node, error.at(self.nodes[node].node.span, ""));
         }
-        (all_placed && bound.len() == matched.len()).then_some(Arguments(bound))
+        if !all_placed || bound.len() < matched.len() {
+            return None;
+        }
+        let varying = self.find_varying(node, &declaration.parameters, &matched);
+        Some(Arguments(bound, varying))
     }
 
     /// The argument for each parameter, and whether every argument found one.
@@ -283,7 +287,7 @@ fn too_late(parameter: &Parameter, node: &str, span: Span) -> Diagnostic {
 }
 
 /// A parameter's entry in the manual, on one line.
-fn about(Parameter { name, docs, kind, .. }: &Parameter) -> String {
+pub(super) fn about(Parameter { name, docs, kind, .. }: &Parameter) -> String {
     let summary = docs.split("\n\n").next().unwrap_or_default();
     match summary.split_whitespace().collect::<Vec<_>>().join(" ") {
         summary if summary.is_empty() => format!("`{name}` is {kind}"),

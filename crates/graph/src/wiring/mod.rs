@@ -9,10 +9,11 @@ mod report;
 mod roles;
 mod types;
 mod units;
+mod varying;
 
 use std::sync::Arc;
 
-use tidemill_expr::{Name, Span};
+use tidemill_expr::{Expr, Name, Span};
 
 use crate::{
     Arguments, Catalog, Diagnostic, Edge, EdgeId, Endpoint, Firing, Graph, Node, NodeId, NodeKind,
@@ -96,7 +97,7 @@ pub struct WiredNode {
     /// For each output, the links out of it.
     pub outputs: Vec<Vec<usize>>,
     /// The integer parameters in its structural arguments, and where. Its signature holds for
-    /// their current values only.
+    /// their current values only, unless its rates name them.
     pub shaped_by: Vec<(Name, Span)>,
 }
 
@@ -104,6 +105,12 @@ impl WiredNode {
     /// Whether it has rates and times, but no behaviour.
     pub fn is_abstract(&self) -> bool {
         matches!(self.node.kind, NodeKind::Abstract { .. })
+    }
+
+    /// The place of each argument that names an integer parameter with more than one value in its
+    /// range, and its expression with such parameters left in.
+    pub fn varying(&self) -> impl Iterator<Item = (usize, &Expr)> {
+        self.arguments.1.iter().map(|varying| (varying.place, &varying.expr))
     }
 
     /// The node before it has arguments or ports.
