@@ -1,6 +1,7 @@
 //! Actors for sampled signals. A token is one frame of all channels, in `f32` or complex `f32`.
 
 mod filter;
+mod frame;
 mod io;
 mod ops;
 

@@ -1,0 +1,9 @@
+"""Fixtures for the tests of signals."""
+
+import pytest
+from support import Folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path)
