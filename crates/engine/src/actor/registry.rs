@@ -164,6 +164,12 @@ impl Refinement<'_> {
         self.inputs.get(input).unwrap_or(&Type::Any)
     }
 
+    /// How many inputs there are, with a variadic one once for each edge. It is 0 until the type
+    /// of any is known.
+    pub fn input_count(&self) -> usize {
+        self.inputs.len()
+    }
+
     /// Whether a parameter has an argument or a default.
     pub fn has(&self, parameter: &str) -> bool {
         !matches!(self.arguments.0[self.place(parameter)], Bound::Absent)

@@ -172,6 +172,13 @@ impl List {
     }
 }
 
+/// The list of these tokens.
+impl From<Batch> for List {
+    fn from(tokens: Batch) -> Self {
+        List::new(vec![tokens], Vec::new())
+    }
+}
+
 impl Token for List {
     fn token_type() -> Type {
         Type::List(Type::Any.into())
