@@ -59,6 +59,11 @@ impl Error {
         self.0.cause == Cause::Unreadable
     }
 
+    /// Whether an input is not there, or not yet. That is no reason to reject a graph.
+    pub fn is_missing(&self) -> bool {
+        self.0.diagnostic.code == "no-input"
+    }
+
     /// An error that ends the run, or rejects the graph, with a code of its own.
     pub fn coded(code: &'static str, message: impl fmt::Display) -> Self {
         Error::caused(Cause::Fault, code, message)
@@ -85,6 +90,10 @@ impl Error {
         diagnostics.retain(Diagnostic::is_error);
         let mut error = Error::new("the graph was rejected");
         if !diagnostics.is_empty() {
+            // Within `each`, a file with a bad header costs only itself.
+            if diagnostics.iter().all(|diagnostic| diagnostic.code == "unreadable") {
+                error.0.cause = Cause::Unreadable;
+            }
             error.0.diagnostic = diagnostics.remove(0);
             (error.0.others, error.0.located) = (diagnostics, true);
         }
@@ -96,7 +105,7 @@ impl Error {
     }
 
     /// Says what was being done, unless the fault lies with another node.
-    pub(crate) fn context(mut self, doing: impl fmt::Display) -> Self {
+    pub fn context(mut self, doing: impl fmt::Display) -> Self {
         if self.0.culprit.is_none() {
             self.0.diagnostic.message = format!("{doing}: {self}");
         }

@@ -61,7 +61,10 @@ pub use actor::{
 };
 pub use array::{Array, Channels, Dense, Element, RowReader, Shape, Window};
 pub use error::{Error, Result};
-pub use files::{Destination, InputFile, InputFiles, InputPaths, write_whole};
+pub use files::{
+    Arrived, Destination, GrowingFile, Input, InputFile, InputFiles, InputPath, InputPaths,
+    LiveInput, LiveReader, Opener, StoredInput, StreamDestination, write_whole,
+};
 pub use memory::{Buffer, Reservation};
 pub use num_complex::Complex32;
 pub use resources::{Cancel, Resources};

@@ -54,6 +54,16 @@ impl Setup<'_> {
     pub fn resources(&self) -> &Resources {
         self.resources
     }
+
+    /// As [`Context::warn`](crate::Context::warn).
+    pub fn warn(&self, code: &'static str, message: &str, help: &str) {
+        self.site.warn(code, message, help);
+    }
+
+    /// As [`Context::report`](crate::Context::report).
+    pub fn report(&self, error: Error) {
+        self.site.report(error);
+    }
 }
 
 /// The arguments of a node that change from one iteration to the next, as they are now.

@@ -7,8 +7,8 @@ use std::sync::{Arc, Weak};
 use tidemill_graph::Diagnostic;
 
 use crate::pool::Pool;
-use crate::run::{Note, Site};
-use crate::{Facts, Resources};
+use crate::run::Site;
+use crate::{Error, Facts, Resources};
 
 /// The firings that an actor is asked for. It also gives the run's [`Resources`].
 pub struct Context<'a> {
@@ -57,9 +57,12 @@ impl Context<'_> {
 
     /// Reports a warning about this node. A later one with the same `code` replaces it.
     pub fn warn(&self, code: &'static str, message: &str, help: &str) {
-        let warning = Diagnostic::warning(code, format!("`{}` {message}", self.site.name()));
-        let warning = if help.is_empty() { warning } else { warning.help(help) };
-        self.site.note(Note::Problem(self.site.point(warning, String::new())));
+        self.site.warn(code, message, help);
+    }
+
+    /// Reports an error that fails the run, but lets it drain first.
+    pub fn report(&self, error: Error) {
+        self.site.report(error);
     }
 
     /// How many tokens these firings must give on an output whose rate is not dynamic. A short

@@ -12,6 +12,7 @@ use tidemill_graph::{
 };
 
 use super::Definition;
+use crate::files::Pipes;
 use crate::resources::guarded;
 use crate::token::type_of;
 use crate::{Error, Facts, Result};
@@ -19,6 +20,7 @@ use crate::{Error, Facts, Result};
 /// The actors that graphs may name.
 pub struct Registry {
     definitions: BTreeMap<&'static str, Definition>,
+    pub(crate) pipes: Pipes,
 }
 
 /// What checking a graph found.
@@ -49,7 +51,8 @@ impl Checked {
 /// A registry of the core actors, which need no library.
 impl Default for Registry {
     fn default() -> Self {
-        Registry { definitions: BTreeMap::new() }.with(crate::builtin::ACTORS)
+        Registry { definitions: BTreeMap::new(), pipes: Pipes::default() }
+            .with(crate::builtin::ACTORS)
     }
 }
 
@@ -64,6 +67,15 @@ impl Registry {
                 "two actors are named {name}"
             );
         }
+        self
+    }
+
+    /// This registry for graphs that will be run at once. To check one, it waits for the header of
+    /// a pipe, and keeps what it read for the run. Any other registry leaves pipes alone, and their
+    /// types unknown.
+    #[must_use]
+    pub fn reading_pipes(mut self) -> Self {
+        self.pipes.may_peek = true;
         self
     }
 

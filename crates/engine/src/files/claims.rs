@@ -1,6 +1,6 @@
 //! Who reads and who writes each file of a run. No file is both, and none has two writers.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::Metadata;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -8,8 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use tidemill_expr::Name;
+use tidemill_graph::Diagnostic;
 
-use crate::run::Address;
+use crate::run::{Address, Site};
 use crate::{Error, Facts, Result};
 
 const NULL_DEVICE: &str = "/dev/null";
@@ -22,6 +23,10 @@ pub(crate) struct Claims {
     /// The real path of each folder that has been met.
     folders: Mutex<HashMap<PathBuf, PathBuf>>,
     pipes: AtomicBool,
+    /// The node that streams each pipe.
+    listeners: Mutex<HashMap<PathBuf, Address>>,
+    /// For each file that is unfinished, its name until then, and what to say if it stays so.
+    partial: Mutex<BTreeMap<PathBuf, (PathBuf, Diagnostic)>>,
 }
 
 struct Use {
@@ -38,6 +43,13 @@ pub(crate) struct Claim {
     pub(crate) facts: Option<Arc<Facts>>,
 }
 
+impl Claim {
+    pub(super) fn of(site: Site<'_>, firing: u64, facts: Option<&Arc<Facts>>) -> Self {
+        let node = site.wired().node.name.clone();
+        Claim { firing: site.address(firing), node, facts: facts.cloned() }
+    }
+}
+
 impl Claims {
     pub(crate) fn read(&self, path: &Path) -> Result<()> {
         // Standard input is not standard output, though `-` names both.
@@ -46,6 +58,14 @@ impl Claims {
             return Ok(());
         }
         self.enter(path, &real, None)
+    }
+
+    pub(super) fn read_pipe(&self, path: &Path, node: Address) -> Result<()> {
+        if *self.listeners.lock().entry(path.to_owned()).or_insert_with(|| node.clone()) == node {
+            return Ok(());
+        }
+        let message = format!("`{}` is a pipe, and another node reads it", path.display());
+        Err(Error::coded("pipe-twice", message).help("read it once, and give that node two edges"))
     }
 
     /// Returns the file to replace, with links followed.
@@ -83,6 +103,19 @@ impl Claims {
 
     pub(crate) fn note_written(&self, real: PathBuf) {
         self.written.lock().insert(real);
+    }
+
+    pub(super) fn note_partial(&self, real: &Path, partial: &Path, warning: Diagnostic) {
+        self.partial.lock().insert(real.to_owned(), (partial.to_owned(), warning));
+    }
+
+    pub(super) fn forget_partial(&self, real: &Path) -> Option<PathBuf> {
+        self.partial.lock().remove(real).map(|(partial, _)| partial)
+    }
+
+    /// A warning for each file that was begun and not finished.
+    pub(crate) fn unfinished(&self) -> Vec<Diagnostic> {
+        self.partial.lock().values().map(|(_, warning)| warning.clone()).collect()
     }
 
     pub(crate) fn into_written(self) -> Vec<PathBuf> {

@@ -55,19 +55,23 @@ impl Deref for InputPaths {
 
 fn list(given: Given<'_>, wanted: fn(&FilePath) -> bool) -> Result<Vec<Facts>> {
     let pattern = super::expand_home(given.path()?);
-    let (mut paths, root) =
-        if pattern.is_standard() { (vec![pattern.clone()], 0) } else { pattern::expand(&pattern)? };
-    paths.retain(wanted);
-    if paths.is_empty() {
+    let files = matching(&pattern, wanted)?;
+    if files.is_empty() {
         return Err(no_match(&pattern));
     }
-    for path in &paths {
-        given.setup.site.run.claims.read(&path.resolve())?;
+    for file in &files {
+        given.setup.site.run.claims.read(&file.path.resolve())?;
     }
-    Ok(paths.into_iter().map(|path| Facts { root, ..Facts::of(path) }).collect())
+    Ok(files)
 }
 
-fn no_match(pattern: &FilePath) -> Error {
+pub(super) fn matching(pattern: &FilePath, wanted: fn(&FilePath) -> bool) -> Result<Vec<Facts>> {
+    let (paths, root) =
+        if pattern.is_standard() { (vec![pattern.clone()], 0) } else { pattern::expand(pattern)? };
+    Ok(paths.into_iter().filter(wanted).map(|path| Facts { root, ..Facts::of(path) }).collect())
+}
+
+pub(super) fn no_match(pattern: &FilePath) -> Error {
     let path = pattern.resolve();
     if path.is_dir() {
         let help = format!("name the files in it, as in `{}`", pattern.written.join("*").display());

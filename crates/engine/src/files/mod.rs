@@ -1,14 +1,20 @@
 //! The rules that keep users' files safe.
 
+mod append;
 mod claims;
 mod input;
+mod live;
 mod output;
 mod pattern;
+mod stream;
 
+pub use append::{GrowingFile, StreamDestination};
 pub(crate) use claims::{Claim, Claims};
 pub use input::{InputFile, InputFiles, InputPaths};
-pub use output::Destination;
-pub use output::write_whole;
+pub(crate) use live::Pipes;
+pub use live::{Arrived, LiveInput, LiveReader};
+pub use output::{Destination, write_whole};
+pub use stream::{Input, InputPath, Opener, StoredInput};
 use tidemill_expr::FilePath;
 
 /// A pattern is quoted to keep it from the shell, which then leaves its `~` alone too.

@@ -1,6 +1,6 @@
 //! Files to write, each of which appears whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -24,16 +24,21 @@ impl Argument for Destination {
     }
 
     fn read(given: Given<'_>) -> Result<Self> {
-        let destination = Destination(Arc::new(given.closure()?));
+        let destination = Destination::unclaimed(given)?;
         given.setup.destinations.borrow_mut().push(destination.clone());
         Ok(destination)
     }
 }
 
 impl Destination {
+    /// One that the engine does not claim for each token.
+    pub(super) fn unclaimed(given: Given<'_>) -> Result<Self> {
+        Ok(Destination(Arc::new(given.closure()?)))
+    }
+
     /// The path for the token that is firing.
     pub fn path(&self, cx: &Context<'_>) -> Result<PathBuf> {
-        self.path_for(cx.firings.start, cx.facts())
+        self.path_for(Some(cx.firings.start), cx.facts())
     }
 
     /// Writes the file of the token that is firing. It appears only if `contents` succeeds.
@@ -66,20 +71,21 @@ impl Destination {
         firing: u64,
         facts: Option<&Arc<Facts>>,
     ) -> Result<PathBuf> {
-        let path = self.path_for(firing, facts.map(|facts| &**facts))?;
-        let node = site.wired().node.name.clone();
-        site.run
-            .claims
-            .write(&path, Claim { firing: site.address(firing), node, facts: facts.cloned() })
+        let path = self.path_for(Some(firing), facts.map(|facts| &**facts))?;
+        site.run.claims.write(&path, Claim::of(site, firing, facts))
     }
 
-    fn path_for(&self, firing: u64, facts: Option<&Facts>) -> Result<PathBuf> {
-        if facts.is_none()
-            && let Some(fact) = self.facts_named().find(|name| &**name != "index")
-        {
-            let error =
-                Error::new(format!("the path inserts `{fact}`, but this token came from no file"));
-            return Err(error.help("number the files with `{index}`"));
+    /// `firing` is left out for a file of many tokens, which then cannot be numbered by it.
+    pub(super) fn path_for(&self, firing: Option<u64>, facts: Option<&Facts>) -> Result<PathBuf> {
+        let is_counted = |name: &str| name == "index" && firing.is_some();
+        let is_known = |name: &str| facts.is_some_and(|facts| facts.get(name).is_some());
+        if let Some(fact) = self.facts_named().find(|name| !is_counted(name) && !is_known(name)) {
+            let (cause, help) = match (firing, facts) {
+                (Some(_), _) => ("this token came from no file", "number the files with `{index}`"),
+                (None, None) => ("this stream comes from no file", "name the file outright"),
+                (None, _) => ("all its tokens go to one file", "name the file by `{stem}`"),
+            };
+            return Err(Error::new(format!("the path inserts `{fact}`, but {cause}")).help(help));
         }
         if let ExprKind::Text(pieces) = &*self.0.expr.kind
             && let Some(facts) =
@@ -93,7 +99,7 @@ impl Destination {
             );
         }
         let counted =
-            |name: &str| firing.try_into().ok().filter(|_| name == "index").map(Value::Int);
+            |name: &str| firing?.try_into().ok().filter(|_| name == "index").map(Value::Int);
         match self.0.evaluate(&|name| facts.and_then(|facts| facts.get(name)).or(counted(name)))? {
             Value::Path(path) => Ok(super::expand_home(path).resolve()),
             other => Err(Error::new(format!("{other} is not a path"))),
@@ -117,25 +123,14 @@ pub fn write_whole(
         contents(&mut buffered)?;
         Ok(buffered.flush()?)
     };
-    if path.as_os_str() == "-" {
-        return fill(&mut io::stdout());
-    }
-    let existing = path.metadata().ok();
-    match &existing {
-        Some(old) if old.is_dir() => return Err(Error::new("it is a folder")),
-        Some(old) if old.permissions().readonly() => return Err(Error::new("it is read-only")),
-        Some(old) if !old.is_file() => return fill(&mut File::options().write(true).open(path)?),
-        _ => {}
+    let existing = replaced(path)?;
+    if let Some(mut file) = in_place(path, existing.as_ref())? {
+        return fill(&mut file);
     }
     let folder = path.parent().unwrap_or(Path::new("."));
     // Opened by hand, as the library's own temporary files are private to their owner.
-    let create = |name: &Path| match File::create_new(name) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            fs::create_dir_all(folder).and_then(|()| File::create_new(name))
-        }
-        created => created,
-    };
-    let mut temporary = tempfile::Builder::new().prefix(".tidemill-").make_in(folder, create)?;
+    let mut temporary =
+        tempfile::Builder::new().prefix(".tidemill-").make_in(folder, create_new)?;
     if let Some(old) = existing {
         // Some file systems have no permissions to keep.
         let _ = temporary.as_file().set_permissions(old.permissions());
@@ -143,4 +138,35 @@ pub fn write_whole(
     fill(temporary.as_file_mut())?;
     temporary.persist(path).map_err(|failure| failure.error)?;
     Ok(())
+}
+
+/// What is at `path` now, unless it must not be written to.
+pub(super) fn replaced(path: &Path) -> Result<Option<Metadata>> {
+    match path.metadata().ok().filter(|_| path.as_os_str() != "-") {
+        Some(old) if old.is_dir() => Err(Error::new("it is a folder")),
+        Some(old) if old.permissions().readonly() => Err(Error::new("it is read-only")),
+        existing => Ok(existing),
+    }
+}
+
+/// Opens standard output, a pipe or a device. A regular file gives `None`.
+pub(super) fn in_place(path: &Path, existing: Option<&Metadata>) -> io::Result<Option<File>> {
+    if path.as_os_str() == "-" {
+        // As a file, since the standard library's own would look for line ends in it.
+        return same_file::Handle::stdout()?.as_file().try_clone().map(Some);
+    }
+    existing
+        .filter(|old| !old.is_file())
+        .map(|_| File::options().write(true).open(path))
+        .transpose()
+}
+
+/// Makes a file that does not exist, and its folders if need be.
+pub(super) fn create_new(path: &Path) -> io::Result<File> {
+    match (File::create_new(path), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
+            fs::create_dir_all(folder).and_then(|()| File::create_new(path))
+        }
+        (created, _) => created,
+    }
 }

@@ -195,7 +195,7 @@ fn refuse_what_cannot_run(wiring: &Wiring) -> Result<()> {
     Err(Error::rejected(vec![error.at(span, "")]))
 }
 
-pub(super) fn actor_name(node: &WiredNode) -> Option<&str> {
+pub(crate) fn actor_name(node: &WiredNode) -> Option<&str> {
     if let NodeKind::Library { actor, .. } = &node.node.kind { Some(actor) } else { None }
 }
 

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-pub(crate) use bind::BoundGraph;
+pub(crate) use bind::{BoundGraph, actor_name};
 use parking_lot::Mutex;
 pub(crate) use report::Note;
 use report::Rank;
@@ -131,8 +131,10 @@ impl Engine {
             });
             outcome.and(traced)
         });
+        let unfinished = run.claims.unfinished().into_iter().map(Note::Problem);
+        let notes = run.notes.into_inner().into_values().chain(unfinished);
         let written = run.claims.into_written();
-        Report::new(run.notes.into_inner().into_values(), outcome, seconds, written, &resources)
+        Report::new(notes, outcome, seconds, written, &resources)
     }
 }
 

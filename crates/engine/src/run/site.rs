@@ -52,6 +52,16 @@ impl<'a> Site<'a> {
         self.run.note(self.address(u64::MAX), note);
     }
 
+    pub(crate) fn warn(&self, code: &'static str, message: &str, help: &str) {
+        let warning = Diagnostic::warning(code, format!("`{}` {message}", self.name()));
+        let warning = if help.is_empty() { warning } else { warning.help(help) };
+        self.note(Note::Problem(self.point(warning, String::new())));
+    }
+
+    pub(crate) fn report(&self, error: Error) {
+        self.note(Note::Problem(self.locate(error, None).0.diagnostic));
+    }
+
     /// Points `diagnostic` at this node.
     pub(crate) fn point(&self, diagnostic: Diagnostic, label: String) -> Diagnostic {
         let node = &self.wired().node;

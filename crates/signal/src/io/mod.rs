@@ -1,5 +1,14 @@
 //! Signal files.
 
+mod convert;
+mod encoding;
+mod format;
+mod layout;
+mod read;
+mod sigmf;
+mod wav;
+mod write;
+
 use tidemill_engine::Definition;
 
-pub(crate) const ACTORS: &[fn() -> Definition] = &[];
+pub(crate) const ACTORS: &[fn() -> Definition] = &[read::READ, write::WRITE];

@@ -38,7 +38,8 @@ fn size(text: &str) -> Result<usize, &'static str> {
 }
 
 pub(crate) fn run(arguments: Arguments, json: bool) -> Outcome {
-    let engine = match Engine::new(tidemill::registry(), arguments.threads, arguments.memory) {
+    let registry = tidemill::registry().reading_pipes();
+    let engine = match Engine::new(registry, arguments.threads, arguments.memory) {
         Ok(engine) => engine,
         Err(error) => {
             return Outcome::of(Diagnostic::error(
