@@ -52,7 +52,7 @@ impl Iteration {
     }
 
     /// Whether dynamic rates decide how often `user` fires for each value of `flag`.
-    pub(crate) fn is_adrift(&self, user: usize, flag: usize) -> bool {
+    pub fn is_adrift(&self, user: usize, flag: usize) -> bool {
         self.adrift.contains(&(flag, self.groups[user]))
     }
 

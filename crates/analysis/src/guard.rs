@@ -33,7 +33,7 @@ impl Guard {
     }
 
     /// The guard that names only the flags which `decision` tests, unless it always holds.
-    pub(crate) fn unless_true(decision: Decision) -> Option<Guard> {
+    pub fn unless_true(decision: Decision) -> Option<Guard> {
         (decision != Decision::Always(true)).then(|| Guard::naming(decision.flags(), decision))
     }
 

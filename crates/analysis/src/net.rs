@@ -84,12 +84,29 @@ impl Net {
         self.add_guarded(channel, None)
     }
 
-    pub(crate) fn add_guarded(&mut self, channel: Channel, guard: Option<Guard>) -> usize {
+    /// Adds a channel that is on only when its guard holds, if it has one.
+    pub fn add_guarded(&mut self, channel: Channel, guard: Option<Guard>) -> usize {
         assert!(channel.from.max(channel.to) < self.actors.len(), "a channel joins two actors");
         let capacity = channel.capacity.map(|capacity| capacity.max(channel.initial));
         self.channels.push(Channel { capacity, ..channel });
         self.guards.push(guard);
         self.channels.len() - 1
+    }
+
+    /// A net with these flags and parameters, and other actors that have no channels yet. `home`
+    /// says which of those each actor has become part of.
+    pub fn regrouped(&self, names: Vec<Name>, home: impl Fn(usize) -> Option<usize>) -> Net {
+        let mut net = Net { params: self.params.clone(), ..Net::default() };
+        net.actors.extend(names.into_iter().map(|name| Actor { name, phases: 1 }));
+        for param in net.params.values_mut() {
+            param.setter = param.setter.and_then(&home);
+            param.readers = param.readers.iter().filter_map(|&reader| home(reader)).collect();
+        }
+        for flag in &self.flags {
+            let modifier = home(flag.modifier).unwrap_or_else(|| net.add_actor(flag.name.clone()));
+            net.flags.push(Flag { modifier, ..flag.clone() });
+        }
+        net
     }
 
     /// The name of each actor.

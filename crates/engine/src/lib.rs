@@ -42,9 +42,11 @@ extern crate self as tidemill_engine;
 mod actor;
 mod array;
 mod builtin;
+mod cancel;
 mod dag;
 mod error;
 mod files;
+mod host;
 mod machine;
 mod memory;
 mod plan;
@@ -60,6 +62,7 @@ pub use actor::{
     Tuning, Waker, Worker, pass, pass_wide, strip, twin,
 };
 pub use array::{Array, Channels, Dense, Element, RowReader, Shape, Window};
+pub use cancel::Cancel;
 pub use error::{Error, Result};
 pub use files::{
     Arrived, Destination, GrowingFile, Input, InputFile, InputFiles, InputPath, InputPaths,
@@ -67,8 +70,8 @@ pub use files::{
 };
 pub use memory::{Buffer, Reservation};
 pub use num_complex::Complex32;
-pub use resources::{Cancel, Resources};
-pub use run::{Engine, Observer, Options, Printed, Report};
+pub use resources::Resources;
+pub use run::{Engine, Fill, Observer, Options, Printed, Report, Sequence};
 pub use tidemill_expr::{Hertz, Scalar, Signal, Type, Value};
 pub use tidemill_graph::{ParameterKind, Rate};
 /// Declares an actor: its name, docs, parameters, ports and behaviour, all from one function.

@@ -31,6 +31,10 @@ impl Memory {
         Arc::new(Memory { limit, ledger: Mutex::default() })
     }
 
+    pub(crate) fn limit(&self) -> usize {
+        self.limit
+    }
+
     pub(crate) fn peak(&self) -> usize {
         self.ledger.lock().peak
     }

@@ -2,11 +2,11 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use tidemill_expr::Name;
 
+use crate::Cancel;
 use crate::error::{Cause, Error, Result};
 use crate::memory::{Buffer, Memory, Reservation};
 use crate::pool::{Job, Pool};
@@ -22,30 +22,6 @@ pub struct Resources {
     pub(crate) alone: bool,
     /// Where to record the help that other threads give, and under what name.
     pub(crate) trace: Option<(Arc<Trace>, Name)>,
-}
-
-/// A handle that stops a run promptly, from any thread.
-#[derive(Clone, Debug, Default)]
-pub struct Cancel {
-    flag: Arc<AtomicBool>,
-    parent: Option<Arc<Cancel>>,
-}
-
-impl Cancel {
-    /// Asks the run to stop.
-    pub fn cancel(&self) {
-        self.flag.store(true, Ordering::Relaxed);
-    }
-
-    /// Whether the run has been asked to stop.
-    pub fn is_cancelled(&self) -> bool {
-        self.flag.load(Ordering::Relaxed) || self.parent.as_ref().is_some_and(|p| p.is_cancelled())
-    }
-
-    /// A handle that stops with this one, but can also stop alone.
-    pub(crate) fn child(&self) -> Cancel {
-        Cancel { flag: Arc::default(), parent: Some(Arc::new(self.clone())) }
-    }
 }
 
 impl Resources {
@@ -182,7 +158,7 @@ where
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::{AtomicUsize, Ordering};
 
     use super::*;
 

@@ -167,7 +167,10 @@ impl Declaration {
             fail("an actor with a `Reader` returns a `Step`")
         } else if single && self.is_batched() {
             fail("ports must be all single tokens, or all slices and batches")
-        } else if single && self.ports().any(|port| port.rate.is_some() || port.window.is_some()) {
+        } else if self.ports().any(|port| {
+            matches!(port.form, Form::One(_)) && port.rate.is_some()
+                || port.is_single() && port.window.is_some()
+        }) {
             fail("a port with a rate or a window must be a slice")
         } else if returned > 1 && self.options.outputs.len() != returned {
             fail("name each returned token with `outputs(a, b)`")

@@ -107,7 +107,7 @@ fn declared((argument, port): (&Argument, &Port)) -> TokenStream {
         Form::Batch | Form::Variadic => quote!(__::Type::Any),
     };
     let rate = match (&port.form, port.rate.as_ref().filter(|_| rate_param(port).is_none())) {
-        (Form::Dynamic(_), _) => quote!(__::Rate::Dynamic),
+        (Form::Dynamic(_), None) => quote!(__::Rate::Dynamic),
         (_, Some(Expr::Array(phases))) => quote!(__::phases(&#phases)),
         (_, Some(rate)) => quote!(__::Rate::from(#rate)),
         (_, None) => quote!(__::Rate::from(1)),

@@ -98,12 +98,13 @@ fn made(actor: &Declaration) -> TokenStream {
         .filter_map(|(input, (_, port))| Some((input, port.window.as_ref()?)))
         .unzip();
     let position = (!actor.has(is_context)).then(|| quote!(.ignores_position()));
+    let end = actor.may_stop().then(|| quote!(.may_end()));
     let in_place = in_place_token(actor).into_iter();
     quote! {
         #(#read)*
         let __extent: Option<__::Extent> = None #(.or(Some({ #seen #extent })))*;
         let __windows: &[(usize, usize)] = &[#((#inputs, { #seen #windows })),*];
-        let mut __actor = __::Actor::#new(move || __Worker { #(#fields,)* #state }) #position;
+        let mut __actor = __::Actor::#new(move || __Worker { #(#fields,)* #state }) #position #end;
         if let Some(__extent) = __extent {
             __actor = __actor.extent(__extent);
         }

@@ -45,6 +45,17 @@ impl Setup<'_> {
         T::read(Given { setup: self, parameter: &self.parameters[place], bound })
     }
 
+    /// The arguments that name integer parameters which may change, each with its place.
+    pub(crate) fn varying(&self) -> Result<Vec<(usize, Closure)>> {
+        let wired = self.site.wired();
+        let open = |(place, expr): (usize, &Expr)| {
+            let (parameter, bound) = (&self.parameters[place], &wired.arguments.0[place]);
+            let closure = Given { setup: self, parameter, bound }.closure()?;
+            Ok((place, Closure { expr: expr.clone(), ..closure }))
+        };
+        wired.varying().map(open).collect()
+    }
+
     /// The node's ports, with the types that reach them.
     pub fn signature(&self) -> &Signature {
         &self.site.wired().signature
@@ -125,6 +136,10 @@ pub(crate) struct Closure {
 }
 
 impl Closure {
+    pub(crate) fn is_formula(&self) -> bool {
+        self.parameter.kind == ParameterKind::Formula
+    }
+
     /// Its value, given its other free names, if the parameter admits that.
     pub(crate) fn evaluate(&self, other: &dyn Fn(&str) -> Option<Value>) -> Result<Value> {
         let known = |name: &str| self.known.iter().find(|(known, _)| **known == *name);

@@ -47,6 +47,7 @@ pub struct Actor {
     /// By input; none for those left out.
     pub(crate) windows: Vec<usize>,
     pub(crate) takes_short: bool,
+    pub(crate) may_end: bool,
     pub(crate) counts_firings: bool,
     pub(crate) is_in_place: bool,
     pub(crate) is_light: bool,
@@ -65,6 +66,7 @@ impl Actor {
             has_state: false,
             windows: Vec::new(),
             takes_short: false,
+            may_end: false,
             counts_firings: true,
             is_in_place: false,
             is_light: false,
@@ -104,6 +106,12 @@ impl Actor {
     #[must_use]
     pub fn takes_short_firing(self) -> Self {
         Actor { takes_short: true, ..self }
+    }
+
+    /// Lets it say [`Pause::Ended`] though it is no source. Its firings then run in order.
+    #[must_use]
+    pub fn may_end(self) -> Self {
+        Actor { may_end: true, has_state: true, ..self }
     }
 
     /// Promises that no result depends on [`Context::firings`], which may then count wrongly.

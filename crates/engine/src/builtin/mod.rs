@@ -1,6 +1,8 @@
 //! The core actors, which work on tokens of any type.
 
 mod each;
+mod merge;
+mod routing;
 mod sinks;
 mod sources;
 
@@ -13,5 +15,10 @@ pub(crate) const ACTORS: &[fn() -> Definition] = &[
     sinks::COLLECT,
     sinks::PRINT,
     sinks::DISCARD,
+    routing::KEEP,
+    routing::SWITCH,
+    routing::SELECT,
+    routing::TAKE_FIRST,
+    merge::MERGE,
     each::definition,
 ];

@@ -1,118 +1,276 @@
-//! How often each stage fires, how many firings make a task, and how long each queue is.
+//! How many firings make a batch and a task, and how long each queue is.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
-use tidemill_analysis::{Channel, Net, analyse};
-use tidemill_graph::{Rate, Role};
+use tidemill_analysis::{BigUint, Channel, Verdict, analyse};
+use tidemill_expr::Type;
+use tidemill_graph::Rate;
 
-use super::{Plan, Stage};
-use crate::Extent;
-use crate::run::BoundGraph;
+use super::{ENDLESS, Edge, Kind, Network, Node, Pace, Stage, Target, product};
+use crate::run::{BoundGraph, Run};
+use crate::{Options, Reservation, Resources, Result};
 
-/// Small tokens that one task moves along an edge: many to a lock, and few to a cache.
-const BATCH_TOKENS: u64 = 4096;
+/// A batch stays in the first-level cache.
+const BATCH_BYTES: u64 = 32 << 10;
+/// The batches that a task hands to another thread: many to a wake-up, and few to the second level.
+const PARCEL: u64 = 8;
+/// Room for batches is cut down if all edges together could pass this, or a quarter of the memory.
+const SPARE_BYTES: u64 = 256 << 20;
+/// What a latency means for a stream that has no sample rate.
+const USUAL_HERTZ: f64 = 48_000.0;
 
-/// Stands for a count without end. A real count and a rate, both of 64 bits, stay below it.
-const ENDLESS: u128 = u128::MAX;
-
-/// Sets each stage's limit to the firings that its tokens allow and some sink needs. No source
-/// then reads ahead of what will be used, so what fires does not depend on timing.
-pub(super) fn limit_firings(plan: &mut Plan, graph: &BoundGraph, iterations: Option<u64>) {
-    let Plan { stages, queues } = &*plan;
-    let own = |stage: &Stage| {
-        let head = stage.steps[0].node;
-        if graph.scope.wiring.nodes[head].role == Role::Value {
-            return 1;
+/// Has the prover bound each edge, with every shared stage as one actor. Returns false if the
+/// stages have cost the graph its proof.
+pub(super) fn bound(network: &mut Network, stages: &[Stage], graph: &BoundGraph) -> bool {
+    let mut names = Vec::new();
+    // For each node: its actor, and its firings in one firing of that.
+    let mut homes = vec![None; network.nodes.len()];
+    for stage in stages {
+        for (place, &at) in stage.nodes.iter().enumerate() {
+            if network.nodes[at].kind != Kind::Relay {
+                names.extend(
+                    (stage.sharing.is_none() || place == 0).then(|| network.nodes[at].name.clone()),
+                );
+                let firings = stage.sharing.as_ref().map_or(1, |sharing| sharing.round[place]);
+                homes[at] = Some((names.len() - 1, firings, stage.sharing.is_some() && place > 0));
+            }
         }
-        let extent = graph.made(head).extent.as_ref().and_then(Extent::count);
-        let asked = iterations
-            .zip(graph.repetitions[head])
-            .map(|(n, each)| u128::from(n) * u128::from(each));
-        firings(extent.map_or(ENDLESS, u128::from).min(asked.unwrap_or(ENDLESS)))
+    }
+    let proved_as = network.nodes.iter().zip(&homes).flat_map(|(node, home)| {
+        node.proved_as.iter().filter_map(move |&actor| Some((actor, home.as_ref()?.0)))
+    });
+    let proved_as: HashMap<usize, usize> = proved_as.collect();
+    let mut net = graph.model.net.regrouped(names, |actor| proved_as.get(&actor).copied());
+    let scaled = |rate: &Rate, firings: u64| match rate.as_constant() {
+        _ if firings == 0 => Rate::Dynamic,
+        Some(tokens) => Rate::from(tokens.saturating_mul(firings)),
+        None => rate.clone(),
     };
+    let mut channels = Vec::new();
+    let mut bounds = Vec::new();
+    for (at, edge) in network.edges.iter().enumerate() {
+        let peak = |rate| Pace::new(rate, &|name| network.greatest(name)).peak();
+        let (produce, consume) = (network.produce(at), network.consume(at));
+        let (initial, mut least) = (edge.initial_count(), peak(produce) - 1);
+        least = least.saturating_add(peak(consume)).max(initial);
+        if let (Target::Input(to, _), Some((from, gives, _))) = (edge.to, homes[edge.from.0]) {
+            match homes[to] {
+                Some((_, _, true)) => least = least.max(peak(produce).saturating_mul(gives)),
+                Some((to, takes, false)) => {
+                    let (produce, consume) = (scaled(produce, gives), scaled(consume, takes));
+                    let channel =
+                        Channel { from, to, produce, consume, initial, capacity: edge.stated };
+                    net.add_guarded(channel, edge.guard.clone());
+                    channels.push(at);
+                }
+                None => {}
+            }
+        }
+        bounds.push(least);
+    }
 
-    let mut allowed: Vec<u128> = stages.iter().map(own).collect();
-    let mut changed: BTreeSet<usize> = (0..stages.len()).collect();
-    while let Some(stage) = changed.pop_first() {
-        for queue in stages[stage].outputs.iter().map(|&queue| &queues[queue]) {
-            let Some(produce) = queue.produce.filter(|_| allowed[stage] != ENDLESS) else {
-                continue;
-            };
-            let tokens = allowed[stage] * u128::from(produce) + u128::from(queue.initial);
-            let possible = firings(tokens / u128::from(queue.consume));
-            if possible < allowed[queue.to] {
-                allowed[queue.to] = possible;
-                changed.insert(queue.to);
+    let mut is_proved = true;
+    if !channels.is_empty() {
+        let analysis = analyse(&net);
+        is_proved = analysis.verdict == Some(Verdict::Proved);
+        let number = |bound: &BigUint| bound.try_into().unwrap_or(ENDLESS);
+        for (&edge, bound) in channels.iter().zip(analysis.bounds.iter().flatten()) {
+            bounds[edge] = number(bound);
+        }
+        let controls = analysis.controls.iter().flatten().zip(&analysis.waiting);
+        let waiting: HashMap<_, _> = controls.map(|(c, bound)| ((&c.name, c.to), bound)).collect();
+        for (node, home) in network.nodes.iter().zip(&homes) {
+            for control in &node.controls {
+                let known = home.and_then(|(actor, ..)| waiting.get(&(&control.name, actor)));
+                bounds[control.edge] = known.map_or(1, |bound| number(bound));
             }
         }
     }
-
-    let needed = needed(plan, &allowed);
-    for (stage, needed) in plan.stages.iter_mut().zip(needed) {
-        stage.limit = needed.try_into().ok();
+    let has_choice = network
+        .nodes
+        .iter()
+        .any(|node| node.kind != Kind::Relay && node.rates().any(|rate| *rate == Rate::Dynamic));
+    for (edge, bound) in network.edges.iter_mut().zip(bounds) {
+        let proved = edge.link.and_then(|link| graph.bounds[link]).filter(|_| has_choice);
+        edge.bound = bound.max(proved.unwrap_or(0)).min(edge.stated.unwrap_or(ENDLESS));
+        edge.grows = edge.stated.is_none() && (!is_proved || has_choice);
     }
+    network.may_grow = !is_proved || has_choice;
+    is_proved || has_choice || !graph.is_proved
 }
 
-/// Of the `allowed` firings of each stage, those whose tokens reach a sink.
-pub(crate) fn needed(Plan { stages, queues }: &Plan, allowed: &[u128]) -> Vec<u128> {
-    let demand = |(stage, allowed): (&Stage, &u128)| if stage.is_sink { *allowed } else { 0 };
-    let mut needed: Vec<u128> = stages.iter().zip(allowed).map(demand).collect();
-    let mut changed: BTreeSet<usize> = (0..stages.len()).collect();
-    while let Some(stage) = changed.pop_last() {
-        for queue in stages[stage].inputs.iter().map(|&queue| &queues[queue]) {
-            let tokens = needed[stage].saturating_mul(queue.consume.into());
-            let wanted = match (tokens.saturating_sub(queue.initial.into()), queue.produce) {
-                (0, _) => 0,
-                (tokens, Some(produce @ 1..)) => firings(tokens.div_ceil(produce.into())),
-                _ => ENDLESS,
-            };
-            let wanted = wanted.min(allowed[queue.from]);
-            if wanted > needed[queue.from] {
-                needed[queue.from] = wanted;
-                changed.insert(queue.from);
-            }
-        }
-    }
-    needed
-}
+/// Sets the size of each node's batches and each shared stage's tasks, and makes room for them.
+pub(super) fn batch(
+    network: &mut Network,
+    stages: &mut [Stage],
+    options: &Options,
+    resources: &Resources,
+) {
+    let threads = resources.threads() as u64;
+    let parcels = if threads == 1 { 0 } else { threads.clamp(2, 16) + 2 };
+    let is_wide = |edge: &&Edge| edge.consumer().is_some_and(|to| is_join(&network.nodes[to]));
+    let wide = network.edges.iter().filter(is_wide).count() + stages.len() + threads as usize;
+    let batches = 2 * network.edges.len() as u64 + wide as u64 * parcels * PARCEL;
+    let spare = SPARE_BYTES.min(resources.memory.limit() as u64 / 4);
+    let bytes = 1 << (spare / batches.max(1)).clamp(256, BATCH_BYTES).ilog2();
 
-fn firings(count: u128) -> u128 {
-    if count > u64::MAX.into() { ENDLESS } else { count }
-}
-
-/// Gives each queue the room that the proof needs, and a task's worth more for each thread.
-pub(super) fn size_queues(plan: &mut Plan, graph: &BoundGraph, threads: u64) {
-    let wiring = &graph.scope.wiring;
-    let mut net = Net::default();
-    for stage in &mut plan.stages {
-        net.add_actor(stage.steps[0].label.clone());
-        let signatures = stage.steps.iter().map(|step| &wiring.nodes[step.node].signature);
-        let ports =
-            signatures.flat_map(|signature| signature.inputs.iter().chain(&signature.outputs));
-        let widest = ports.filter_map(|port| port.rate.as_constant()).fold(1, u64::max);
-        // A short stream is still spread over the threads, in case its firings are slow.
-        let share = stage.limit.unwrap_or(u64::MAX) / (4 * threads);
-        stage.batch = if stage.is_fine { (BATCH_TOKENS / widest).min(share).max(1) } else { 1 };
-    }
-    for queue in &plan.queues {
-        net.add_channel(Channel {
-            from: queue.from,
-            to: queue.to,
-            produce: queue.produce.map_or(Rate::Dynamic, Rate::from),
-            consume: queue.consume.into(),
-            initial: queue.initial,
-            capacity: queue.fixed.then_some(queue.capacity),
-        });
-    }
-    let bounds = analyse(&net).bounds;
-    for (index, queue) in plan.queues.iter_mut().enumerate().filter(|(_, queue)| !queue.fixed) {
-        let given = plan.stages[queue.from].batch.saturating_mul(queue.produce.unwrap_or(1));
-        let taken = plan.stages[queue.to].batch.saturating_mul(queue.consume);
-        let proved = match &bounds {
-            Some(bounds) => u64::try_from(&bounds[index]).unwrap_or(u64::MAX),
-            None => queue.initial,
+    for at in 0..network.nodes.len() {
+        network.nodes[at].batch = match options.batch {
+            _ if !network.nodes[at].is_fine => 1,
+            Some(firings) => firings.max(1),
+            None => firings(network, at, bytes, options),
         };
-        queue.capacity = proved.saturating_add(given.max(taken).saturating_mul(threads));
-        queue.fixed = bounds.is_some() && !graph.may_grow;
     }
+    let parcel = if options.batch.is_some() || options.latency.is_some() { 1 } else { PARCEL };
+    let mut tasks = vec![0; network.edges.len()];
+    for stage in stages {
+        size_tasks(network, stage, options.batch, bytes * parcel, &mut tasks);
+    }
+    // A lane holds nothing within, so the room that the proof put there moves to its end.
+    let mut carried = 0u64;
+    for at in 0..network.nodes.len() {
+        let node = &network.nodes[at];
+        let inner = node.entering().map(|edge| network.edges[edge].bound).filter(|_| node.in_lane);
+        carried = inner.last().map_or(0, |bound| bound.saturating_add(carried));
+        for edge in node.leaving().collect::<Vec<_>>() {
+            let Some(to) = network.edges[edge].consumer() else { continue };
+            let (producer, consumer) = (&network.nodes[at], &network.nodes[to]);
+            let tokens = |node: &Node, rate| peak(network, rate).saturating_mul(node.batch);
+            let batch = match network.edges[edge].to {
+                _ if producer.kind == Kind::Abstract && consumer.kind == Kind::Relay => {
+                    product(&producer.count, &|name| network.greatest(name)).min(producer.batch) / 2
+                }
+                // An abstract graph shows what the proof's own bounds allow.
+                _ if consumer.kind == Kind::Abstract && producer.kind != Kind::Library => 0,
+                _ => tokens(producer, network.produce(edge))
+                    .max(tokens(consumer, network.consume(edge))),
+            };
+            let is_fine = producer.is_fine || consumer.is_fine;
+            let parcel = tasks[edge].max(batch.saturating_mul(if is_fine { parcel } else { 1 }));
+            let is_wide = is_fine && is_join(consumer);
+            let edge = &mut network.edges[edge];
+            let with = |spare: u64| {
+                edge.stated.unwrap_or(edge.bound.saturating_add(carried).saturating_add(spare))
+            };
+            let near = with(batch.saturating_mul(2));
+            edge.far = match is_fine {
+                true => near.max(with(parcel.saturating_mul(parcels))),
+                false => with(parcel.saturating_mul(threads)),
+            };
+            (edge.near, edge.parcel) = (if is_wide { edge.far } else { near }, parcel.max(1));
+        }
+    }
+}
+
+/// The firings of a node whose tokens fill a batch.
+fn firings(network: &Network, at: usize, bytes: u64, options: &Options) -> u64 {
+    let node = &network.nodes[at];
+    let fit = |ty: &Type, rate: &Rate, bytes: u64| {
+        let in_time = options.latency.map_or(ENDLESS, |latency| {
+            let hertz = ty.signal().and_then(|signal| signal.rate);
+            // A sample may wait in a few batches on its way.
+            (latency.as_secs_f64() * hertz.map_or(USUAL_HERTZ, |hertz| hertz.as_real()) / 8.0)
+                as u64
+        });
+        (bytes / size(ty)).min(in_time) / peak(network, rate)
+    };
+    let outputs = node.outputs.iter().filter(|_| !node.is_aggregate);
+    let outputs = outputs.map(|output| fit(&output.ty, &output.rate, bytes));
+    // What one batch leaves over goes with the next.
+    let inputs = node.streams().map(|(input, edge)| {
+        fit(&network.edges[edge].ty, &node.inputs[input].rate, bytes + bytes / 8)
+    });
+    // A long window is copied for each batch, so the batch must outweigh it.
+    let windows = node.streams().filter(|_| options.latency.is_none()).map(|(input, edge)| {
+        network.window(edge).saturating_mul(2) / peak(network, &node.inputs[input].rate)
+    });
+    windows.fold(outputs.chain(inputs).fold(bytes, u64::min).max(1), u64::max)
+}
+
+/// Sizes the tasks of a shared stage, and notes the tokens that one moves along each outer edge.
+fn size_tasks(
+    network: &mut Network,
+    stage: &mut Stage,
+    batch: Option<u64>,
+    bytes: u64,
+    tasks: &mut [u64],
+) {
+    let Some(first) = stage.sharing.as_ref().map(|sharing| sharing.round[0]) else { return };
+    let head = &network.nodes[stage.nodes[0]];
+    let entering = head.entering().map(|edge| (edge, stage.tokens(network, edge, true)));
+    let leaving = stage.nodes.iter().flat_map(|&node| network.nodes[node].leaving());
+    let (inner, leaving): (Vec<_>, Vec<_>) = leaving.partition(|&edge| stage.holds(network, edge));
+    let leaving = leaving.into_iter().map(|edge| (edge, stage.tokens(network, edge, false)));
+    let outer: Vec<_> = entering.chain(leaving).collect();
+    let fit = |&(edge, tokens): &(usize, u64)| bytes / size(&network.edges[edge].ty) / tokens;
+    // What is done twice should be a small part of a task.
+    let again = stage.overlap(network).div_ceil(first).saturating_add(1);
+    let windows = stage.nodes.iter().zip(stage.sharing.iter().flat_map(|sharing| &sharing.round));
+    let windows = windows.flat_map(|(&node, &firings)| {
+        let node = &network.nodes[node];
+        node.streams().map(move |(input, _)| {
+            let tokens = node.inputs[input].rate.as_constant().unwrap_or(1) * firings.max(1);
+            node.actor.window_of(input) / tokens
+        })
+    });
+    let least = windows.fold(again - 1, u64::max).saturating_mul(8).max(1);
+    let (least, most) = match batch {
+        _ if !stage.is_fine => (1, 1),
+        Some(firings) => (firings.div_ceil(first).max(1), firings.div_ceil(first).max(1)),
+        None => (least, outer.iter().map(fit).fold(u64::from(u32::MAX), u64::min).max(least)),
+    };
+    for (edge, tokens) in outer {
+        tasks[edge] = tasks[edge].max(tokens.saturating_mul(most));
+    }
+    for edge in inner.into_iter().filter(|_| again > 1) {
+        network.edges[edge].bound = network.edges[edge].bound.saturating_mul(again + 1);
+    }
+    if let Some(sharing) = &mut stage.sharing {
+        (sharing.least, sharing.most) = (least, most);
+    }
+}
+
+/// Counts the room that the proof needs against the memory limit.
+pub(super) fn reserve(
+    network: &Network,
+    graph: &BoundGraph,
+    run: &Run,
+    resources: &Resources,
+) -> Result<Vec<Reservation>> {
+    let room = |(at, edge): (usize, &Edge)| {
+        // No edge holds more than its producer ever gives.
+        let given =
+            network.nodes[edge.from.0].limit.saturating_mul(peak(network, network.produce(at)));
+        let held = edge.bound.saturating_sub(edge.initial_count()).min(given);
+        let tokens = held.saturating_add(network.window(at));
+        let site = graph.site(run, network.nodes[edge.consumer()?].site);
+        Some(edge.reserve(tokens, resources)?.map_err(|error| site.locate(error, None)))
+    };
+    network.edges.iter().enumerate().filter_map(room).collect()
+}
+
+impl Edge {
+    /// Counts so many of its tokens against the memory limit, unless they count themselves.
+    pub(crate) fn reserve(
+        &self,
+        tokens: u64,
+        resources: &Resources,
+    ) -> Option<Result<Reservation>> {
+        let bytes = tokens.saturating_mul(self.ty.bytes()? as u64);
+        let reserved = resources.reserve(bytes.try_into().unwrap_or(usize::MAX));
+        Some(reserved.map_err(|error| error.context(format!("the edge `{}`", self.name))))
+    }
+}
+
+/// Whether it waits for several edges, so that one may have to wait out a long way round.
+fn is_join(node: &Node) -> bool {
+    node.entering().nth(1).is_some()
+}
+
+fn peak(network: &Network, rate: &Rate) -> u64 {
+    Pace::new(rate, &|name| network.greatest(name)).peak()
+}
+
+fn size(ty: &Type) -> u64 {
+    ty.bytes().unwrap_or(size_of::<u64>()) as u64
 }

@@ -6,16 +6,20 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::mem::take;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tidemill_analysis::Verdict;
-use tidemill_graph::{Bound, Diagnostic, NodeKind, WiredNode, Wiring};
+use tidemill_graph::{Bound, Firing, NodeKind, Rate, Role, WiredNode};
 
 use super::{Address, Run, Scope, Site, Values, preflight};
-use crate::plan::{OutputId, Plan};
+use crate::actor::Closure;
+use crate::plan::{ENDLESS, Model, OutputId, Plan};
 use crate::resources::guarded;
-use crate::{Actor, Checked, Destination, Error, Extent, Facts, Resources, Result, Setup};
+use crate::{
+    Actor, Batch, Checked, Context, Destination, Error, Facts, Outputs, Resources, Result, Setup,
+};
 
 /// A graph that is ready to run, any number of times.
 pub(crate) struct BoundGraph {
@@ -24,8 +28,15 @@ pub(crate) struct BoundGraph {
     pub(crate) outputs: Vec<OutputId>,
     /// Each node's firings in one iteration, where 64 bits can count them.
     pub(crate) repetitions: Vec<Option<u64>>,
-    /// Whether queues may have to grow, as no proof bounds them.
-    pub(crate) may_grow: bool,
+    pub(crate) model: Model,
+    pub(crate) is_proved: bool,
+    /// The room that the proof needs on each link.
+    pub(crate) bounds: Vec<Option<u64>>,
+    pub(crate) iterations: Option<u64>,
+    /// The unit of the wiring that each node is in.
+    pub(super) regions: Vec<usize>,
+    /// For each unit, those whose values it reads.
+    pub(super) needs: Vec<Vec<usize>>,
     /// For each unit, the nodes that some sink or output depends on. The others never fire.
     pub(super) wanted: Vec<Vec<usize>>,
     /// The facts of each token on an output, where they are known before the run.
@@ -36,9 +47,9 @@ pub(crate) struct BoundGraph {
 
 /// One node's actor, and what the planner needs to know of it.
 pub(crate) struct Made {
-    pub(crate) actor: Actor,
-    pub(crate) stateful: bool,
-    pub(crate) extent: Option<Extent>,
+    pub(crate) actor: Arc<Actor>,
+    /// The arguments that name integer parameters, by place.
+    pub(crate) varying: Vec<(usize, Closure)>,
     pub(crate) destinations: Vec<Destination>,
 }
 
@@ -55,7 +66,6 @@ impl BoundGraph {
         let (Some(wiring), Some(proof), true) = (checked.wiring, checked.proof, accepted) else {
             return Err(Error::rejected(checked.diagnostics));
         };
-        refuse_what_cannot_run(&wiring)?;
         let (address, prefix, instance) = match within {
             Some((site, firing)) => {
                 let instance =
@@ -65,13 +75,28 @@ impl BoundGraph {
             None => (Address::new(), String::new(), String::new()),
         };
         let nodes = 0..wiring.nodes.len();
+        let mut regions = vec![0; nodes.len()];
+        for (at, unit) in wiring.units.iter().enumerate() {
+            unit.nodes.iter().for_each(|&node| regions[node] = at);
+        }
+        let is_abstract = wiring.nodes.iter().any(WiredNode::is_abstract);
+        let bounds = proof.buffers.iter().map(|buffer| (&buffer.as_ref()?.tokens).try_into().ok());
         let mut graph = BoundGraph {
             repetitions: proof
                 .repetitions
                 .iter()
                 .map(|count| count.as_ref()?.try_into().ok())
                 .collect(),
-            may_grow: !matches!(proof.live, Some(Verdict::Proved)),
+            model: Model::new(&wiring)?,
+            is_proved: proof.live == Some(Verdict::Proved),
+            bounds: bounds.collect(),
+            iterations: run
+                .options
+                .iterations
+                .filter(|_| within.is_none())
+                .or(is_abstract.then_some(1)),
+            regions,
+            needs: wiring.units.iter().map(|unit| unit.needs.clone()).collect(),
             wanted: Vec::new(),
             foreseen: Mutex::default(),
             actors: nodes.map(|_| OnceLock::new()).collect(),
@@ -87,6 +112,9 @@ impl BoundGraph {
         for &node in graph.wanted.iter().flatten().filter(|node| is_ready(node)) {
             graph.make(run, resources, node, &values)?;
         }
+        graph.join_endless();
+        let is_ready =
+            |&node: &usize| values_named(&graph.scope.wiring.nodes[node]).next().is_none();
         for unit in (0..graph.wanted.len()).filter(|&unit| graph.wanted[unit].iter().all(is_ready))
         {
             graph.plan(run, resources, unit, &values)?;
@@ -117,25 +145,23 @@ impl BoundGraph {
         for &node in nodes {
             self.make(run, resources, node, values)?;
         }
-        let is_top = self.scope.depth() == 0;
-        let plan = Plan::new(self, nodes, resources, run.options.iterations.filter(|_| is_top))?;
+        let plan = Plan::new(self, run, nodes, resources)?;
         preflight::inspect(self, run, nodes, &plan)?;
-        for stage in &plan.stages {
-            if let Some(observer) = self.observer(run, stage.steps[0].node) {
-                observer.expect(stage.limit);
-            }
+        for node in plan.network.nodes.iter().filter(|node| node.is_source()) {
+            self.observer(run).inspect(|o| o.expect((node.limit != ENDLESS).then_some(node.limit)));
         }
         Ok(self.plans[unit].get_or_init(|| plan))
     }
 
-    /// The run's observer, if `node` is one of the sources whose firings measure progress.
-    pub(super) fn observer<'a>(
-        &self,
-        run: &'a Run,
-        node: usize,
-    ) -> Option<&'a dyn super::Observer> {
-        let counts = self.scope.depth() == 0 && self.made(node).extent.is_some();
-        run.options.observer.as_deref().filter(|_| counts)
+    /// The run's observer, if this graph's sources measure the progress.
+    pub(super) fn observer<'a>(&self, run: &'a Run) -> Option<&'a dyn super::Observer> {
+        run.options.observer.as_deref().filter(|_| self.scope.depth() == 0)
+    }
+
+    /// Whether a node or the host sets an integer parameter in each iteration.
+    pub(crate) fn varies(&self, run: &Run, parameter: &str) -> bool {
+        self.scope.wiring.graph.param(parameter).is_some_and(|param| param.from.is_some())
+            || self.scope.depth() == 0 && run.options.values.contains_key(parameter)
     }
 
     fn make(&self, run: &Run, resources: &Resources, node: usize, values: &Values) -> Result<()> {
@@ -143,14 +169,23 @@ impl BoundGraph {
             return Ok(());
         }
         let site = self.site(run, node);
-        let definition = run.registry.definition(actor_name(site.wired()).unwrap_or_default());
-        let parameters = &definition.declaration.parameters;
-        let setup = Setup { site, resources, parameters, values, destinations: RefCell::default() };
         let made = guarded(|| {
             resources.keep_going()?;
-            let actor = (definition.create)(&setup)?;
-            let (stateful, extent) = (actor.has_state, actor.extent.clone());
-            Ok(Made { actor, stateful, extent, destinations: setup.destinations.take() })
+            // The planner gives an abstract actor its behaviour.
+            let Some(actor) = actor_name(site.wired()) else {
+                let idle = Actor::new(|| |_: &Context<'_>, _: &mut [Batch]| Ok(Outputs::default()));
+                return Ok(Made {
+                    actor: idle.into(),
+                    varying: Vec::new(),
+                    destinations: Vec::new(),
+                });
+            };
+            let definition = run.registry.definition(actor);
+            let (parameters, destinations) =
+                (&definition.declaration.parameters, RefCell::default());
+            let setup = Setup { site, resources, parameters, values, destinations };
+            let (actor, varying) = ((definition.create)(&setup)?.into(), setup.varying()?);
+            Ok(Made { actor, varying, destinations: setup.destinations.take() })
         });
         let made = made.map_err(|error| site.locate(error, None))?;
         self.actors[node].get_or_init(|| made);
@@ -160,7 +195,11 @@ impl BoundGraph {
     fn find_wanted(&mut self) {
         let wiring = &self.scope.wiring;
         let mut is_wanted = vec![false; wiring.nodes.len()];
-        let sinks = (0..wiring.nodes.len()).filter(|&node| wiring.nodes[node].outputs.is_empty());
+        let is_sink = |node: &WiredNode| node.outputs.is_empty() || node.is_abstract();
+        let sinks = (0..wiring.nodes.len()).filter(|&node| is_sink(&wiring.nodes[node]));
+        let flags = wiring.graph.flags().map(|flag| &flag.modifier);
+        let setters = flags.chain(wiring.graph.params().filter_map(|param| param.from.as_ref()));
+        let sinks = sinks.chain(setters.filter_map(|end| Some(wiring.output(end)?.0)));
         let mut waiting: Vec<usize> =
             sinks.chain(self.outputs.iter().map(|(node, _)| *node)).collect();
         while let Some(node) = waiting.pop() {
@@ -175,24 +214,42 @@ impl BoundGraph {
             |nodes: &[usize]| nodes.iter().copied().filter(|&node| is_wanted[node]).collect();
         self.wanted = wiring.units.iter().map(|unit| wanted(&unit.nodes)).collect();
     }
-}
 
-fn refuse_what_cannot_run(wiring: &Wiring) -> Result<()> {
-    let actors = wiring.nodes.iter().filter(|node| node.is_abstract());
-    let actors = actors.map(|node| ("an abstract actor", node.node.span));
-    let flags = wiring.graph.flags().map(|flag| ("a flag", flag.span));
-    let guarded = wiring.links.iter().filter(|link| link.edge.guard.is_some());
-    let guards = guarded.map(|link| ("a guard", link.edge.span));
-    let params = wiring.graph.params().filter(|param| param.from.is_some());
-    let params = params.map(|param| ("a parameter that a node sets", param.span));
-    let Some((what, span)) = actors.chain(flags).chain(guards).chain(params).next() else {
-        return Ok(());
-    };
-    let error = Diagnostic::error(
-        "unsupported",
-        format!("a graph with {what} can be checked, but not run"),
-    );
-    Err(Error::rejected(vec![error.at(span, "")]))
+    /// A unit keeps a thread until it ends. So all that may not end, and that nothing waits for,
+    /// become one, in which they take turns.
+    fn join_endless(&mut self) {
+        let wiring = &self.scope.wiring;
+        let mut is_awaited = vec![false; self.needs.len()];
+        self.needs.iter().flatten().for_each(|&unit| is_awaited[unit] = true);
+        let may_last = |&unit: &usize| {
+            let mut nodes = self.wanted[unit].iter().map(|&node| (node, &wiring.nodes[node]));
+            let is_finite = |node: usize| {
+                self.actors[node]
+                    .get()
+                    .and_then(|made| made.actor.extent.as_ref()?.count())
+                    .is_some()
+            };
+            let mut sources =
+                nodes.clone().filter(|(_, node)| node.signature.firing == Firing::Source);
+            let is_fed =
+                sources.clone().next().is_some() && sources.all(|(node, _)| is_finite(node));
+            let is_streaming = nodes.clone().any(|(_, node)| node.role == Role::Stream);
+            let is_dynamic = |(_, node): (_, &WiredNode)| {
+                node.signature.inputs.iter().any(|port| port.rate == Rate::Dynamic)
+            };
+            !is_awaited[unit]
+                && is_streaming
+                && self.iterations.is_none()
+                && (!is_fed || nodes.any(is_dynamic))
+        };
+        let lasting: Vec<usize> = (0..self.wanted.len()).filter(may_last).collect();
+        let Some((&last, others)) = lasting.split_last() else { return };
+        for &unit in others {
+            let (nodes, needs) = (take(&mut self.wanted[unit]), take(&mut self.needs[unit]));
+            self.wanted[last].extend(nodes);
+            self.needs[last].extend(needs);
+        }
+    }
 }
 
 pub(crate) fn actor_name(node: &WiredNode) -> Option<&str> {

@@ -1,28 +1,35 @@
 //! Runs a checked graph: binds it to its files, then runs each unit once its values are ready.
 
+mod account;
+mod balance;
 mod bind;
+mod line;
 mod preflight;
 mod region;
 mod report;
 mod schedule;
+mod serial;
+mod shared;
 mod site;
-mod stage;
+mod stall;
 mod units;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub(crate) use bind::{BoundGraph, actor_name};
 use parking_lot::Mutex;
+pub(crate) use preflight::fact_givers;
 pub(crate) use report::Note;
 use report::Rank;
-pub use report::{Printed, Report};
+pub use report::{Fill, Printed, Report};
 use serde_json::Value as Json;
 pub(crate) use site::{Address, Scope, Site};
-use tidemill_graph::Diagnostic;
+use tidemill_expr::Name;
+use tidemill_graph::{Diagnostic, Graph};
 pub(crate) use units::Values;
 
 use crate::files::{Claim, Claims, write_whole};
@@ -35,11 +42,26 @@ pub struct Engine {
     resources: Resources,
 }
 
+/// The values of a flag or an integer parameter, by their place from 0. A flag is true unless 0.
+/// It may be asked for a value ahead of time, and more than once.
+pub type Sequence = Arc<dyn Fn(u64) -> u64 + Send + Sync>;
+
 /// How to run a graph.
 #[derive(Default)]
 pub struct Options {
-    /// Stops each stream after this many iterations.
+    /// Stops each stream after this many iterations. A graph with abstract actors has 1 by default.
     pub iterations: Option<u64>,
+    /// Values for flags, one for each period, and for integer parameters, one for each iteration.
+    /// They stand in for those that a node sets.
+    pub values: BTreeMap<Name, Sequence>,
+    /// Seeds the other values that abstract actors set.
+    pub seed: u64,
+    /// Keeps batches and queues so short that they hold about this much of a stream.
+    pub latency: Option<Duration>,
+    /// The firings in a batch of small tokens, in place of the planner's choice.
+    pub batch: Option<u64>,
+    /// Whether the report describes the plan.
+    pub explain: bool,
     /// Writes a timeline for Perfetto here.
     pub trace: Option<PathBuf>,
     /// Files that the run must not overwrite, such as the graph's own.
@@ -93,9 +115,9 @@ impl Engine {
         threads: Option<usize>,
         memory: Option<usize>,
     ) -> std::io::Result<Self> {
-        let threads = threads.unwrap_or_else(crate::machine::cores);
+        let threads = threads.unwrap_or_else(crate::host::cores);
         let resources =
-            Resources::new(threads, memory.unwrap_or_else(|| crate::machine::memory() / 4 * 3))?;
+            Resources::new(threads, memory.unwrap_or_else(|| crate::host::memory() / 4 * 3))?;
         Ok(Engine { registry: Arc::new(registry), resources })
     }
 
@@ -120,17 +142,21 @@ impl Engine {
             options,
         };
         let mut seconds = 0.0;
-        let outcome = run.claim_own_files(printers > 0).and_then(|trace_file| {
-            let graph = BoundGraph::new(&run, &resources, graph, Vec::new(), None)?;
-            let outcome = graph.run(&run, &resources).map(drop);
-            seconds = start.elapsed().as_secs_f64();
-            // The trace of a failed run is the one that is most wanted.
-            let traced = run.trace.as_ref().zip(trace_file).map_or(Ok(()), |(trace, path)| {
-                let written = write_whole(&path, |file| Ok(trace.write(file)?));
-                written.map_err(|error| error.context(format!("cannot write `{}`", path.display())))
+        let known = graph.wiring.as_ref().map_or(Ok(()), |wiring| run.check_values(&wiring.graph));
+        let outcome =
+            known.and_then(|()| run.claim_own_files(printers > 0)).and_then(|trace_file| {
+                let graph = BoundGraph::new(&run, &resources, graph, Vec::new(), None)?;
+                let outcome = graph.run(&run, &resources).map(drop);
+                seconds = start.elapsed().as_secs_f64();
+                // The trace of a failed run is the one that is most wanted.
+                let traced = run.trace.as_ref().zip(trace_file).map_or(Ok(()), |(trace, path)| {
+                    let written = write_whole(&path, |file| Ok(trace.write(file)?));
+                    written.map_err(|error| {
+                        error.context(format!("cannot write `{}`", path.display()))
+                    })
+                });
+                outcome.and(traced)
             });
-            outcome.and(traced)
-        });
         let unfinished = run.claims.unfinished().into_iter().map(Note::Problem);
         let notes = run.notes.into_inner().into_values().chain(unfinished);
         let written = run.claims.into_written();
@@ -167,6 +193,14 @@ impl Run {
 
     fn may_restart(&self, error: &Error) -> bool {
         self.may_retry(error) && !self.has_printed.load(Ordering::Relaxed)
+    }
+
+    fn check_values(&self, graph: &Graph) -> Result<()> {
+        let is_unknown = |name: &&Name| graph.flag(name).is_none() && graph.param(name).is_none();
+        let Some(name) = self.options.values.keys().find(is_unknown) else { return Ok(()) };
+        let message = format!("the graph has no flag or integer parameter `{name}`");
+        let names = graph.flags().map(|flag| &*flag.name).chain(graph.params().map(|p| &*p.name));
+        Err(Error::rejected(vec![Diagnostic::error("usage", message).suggest(name, names)]))
     }
 
     /// Claims the files that are not the graph's own business. Returns the trace's.

@@ -4,20 +4,21 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tidemill_graph::words::counted;
-use tidemill_graph::{PortSpec, Rate, Role};
+use tidemill_graph::{Link, PortSpec, Rate, Role, Wiring};
 
-use super::stage::fact_givers;
 use super::{BoundGraph, Run};
 use crate::plan::Plan;
 use crate::{Error, Extent, Facts, Foreseen, Result};
 
 pub(super) fn inspect(graph: &BoundGraph, run: &Run, nodes: &[usize], plan: &Plan) -> Result<()> {
     let limits = plan.limits();
-    check_pairs(graph, run, nodes)?;
+    for region in nodes.chunk_by(|&one, &next| graph.regions[one] == graph.regions[next]) {
+        check_pairs(graph, run, region)?;
+    }
     claim_outputs(graph, run, nodes, &limits)?;
     let is_aggregate = |node: usize| graph.scope.wiring.nodes[node].role == Role::Aggregate;
     match nodes.iter().find(|&&node| is_aggregate(node) && limits[&node].is_none()) {
-        Some(&node) if !plan.is_dynamic() => {
+        Some(&node) if !plan.network.is_dynamic() => {
             let error = Error::coded("endless", "it waits for the end of a stream that has none");
             let error = error.help("give the source a `count`, or run with `--iterations`");
             Err(graph.site(run, node).locate(error, None))
@@ -27,14 +28,17 @@ pub(super) fn inspect(graph: &BoundGraph, run: &Run, nodes: &[usize], plan: &Pla
 }
 
 fn items(graph: &BoundGraph, node: usize) -> Option<&[Arc<Facts>]> {
-    if let Some(Extent::Items(items)) = &graph.made(node).extent { Some(items) } else { None }
+    if let Some(Extent::Items(items)) = &graph.made(node).actor.extent { Some(items) } else { None }
 }
 
 /// File sources of one region are read in step, so they must last equally long.
 fn check_pairs(graph: &BoundGraph, run: &Run, nodes: &[usize]) -> Result<()> {
+    let mut inputs =
+        nodes.iter().flat_map(|&node| &graph.scope.wiring.nodes[node].signature.inputs);
+    let is_static = inputs.all(|port| port.rate.as_constant().is_some());
     let mut sources = nodes.iter().filter_map(|&node| {
         let outputs = &graph.scope.wiring.nodes[node].signature.outputs;
-        let is_paced = outputs.iter().all(|port| port.rate != Rate::Dynamic);
+        let is_paced = outputs.iter().all(|port| port.rate != Rate::Dynamic) && is_static;
         Some((
             node,
             items(graph, node)?.len() as u128,
@@ -96,12 +100,13 @@ fn foresee(graph: &BoundGraph, node: usize, limit: Option<u64>) -> Option<Arc<[A
     let (wiring, made) = (&graph.scope.wiring, graph.made(node));
     let (wired, mut foreseen) = (&wiring.nodes[node], graph.foreseen.lock());
     let is_single = |port: &PortSpec| port.rate.as_constant() == Some(1);
-    let known = match &made.extent {
+    let known = match &made.actor.extent {
         Some(Extent::Items(items)) => Arc::clone(items),
         _ => {
             let (input, link) = fact_givers(wiring, node).next()?;
-            let is_in_step =
-                link.edge.initial.count() == 0 && (link.streams || wired.role == Role::Value);
+            let is_in_step = link.edge.initial.count() == 0
+                && link.edge.guard.is_none()
+                && (link.streams || wired.role == Role::Value);
             Arc::clone(
                 foreseen
                     .get(&link.from)
@@ -118,11 +123,19 @@ fn foresee(graph: &BoundGraph, node: usize, limit: Option<u64>) -> Option<Arc<[A
         let own = match made.actor.foreseen.get(output).cloned().unwrap_or(Foreseen::Inherited) {
             Foreseen::Inherited => inherits.then(|| Arc::clone(&known)),
             Foreseen::These(facts) => {
-                Some(facts).filter(|_| limit == made.extent.as_ref().and_then(Extent::count))
+                Some(facts).filter(|_| limit == made.actor.extent.as_ref().and_then(Extent::count))
             }
             Foreseen::Unknown => None,
         };
         foreseen.extend(own.map(|own| ((node, output), own)));
     }
     Some(known)
+}
+
+/// A node's inputs, in the order in which it takes its facts from them: streams, then streams
+/// that initial tokens put out of step, then values.
+pub(crate) fn fact_givers(wiring: &Wiring, node: usize) -> impl Iterator<Item = (usize, &Link)> {
+    let rank = |link: &Link| if link.streams { link.edge.initial.count().min(1) } else { 2 };
+    let links = wiring.nodes[node].inputs.iter().map(|links| &wiring.links[links[0]]).enumerate();
+    (0..3).flat_map(move |turn| links.clone().filter(move |(_, link)| rank(link) == turn))
 }

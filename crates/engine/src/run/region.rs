@@ -1,18 +1,24 @@
-//! Runs one plan: hands the firings that are ready to the threads of the pool.
+//! Runs one plan: hands the tasks that are ready to the threads of the pool.
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-use tidemill_graph::{Diagnostic, Initial, Role};
+use parking_lot::{Mutex, MutexGuard};
 
-use super::schedule::{Schedule, Task, Work};
-use super::stage::{Firer, Yield};
-use super::{BoundGraph, Note, Run, Values};
-use crate::plan::{OutputId, Plan, Stage, needed};
+use super::schedule::{Schedule, Work};
+use super::{BoundGraph, Run, Values, account};
+use crate::machine::Setting;
+use crate::plan::{OutputId, Plan};
 use crate::pool::Job;
 use crate::resources::guarded;
-use crate::token::{token_of, zero_of};
-use crate::{Batch, Extent, Reservation, Resources, Result};
+use crate::{Batch, Error, Resources, Result, Waker};
+
+/// A stage that runs in order gives up its thread after this long, if not sooner.
+const SLICE: Duration = Duration::from_micros(200);
+/// A thread asks the pool for other work after this long.
+const STAY: Duration = Duration::from_millis(2);
 
 /// Runs a plan to its end, and returns the tokens of the outputs that it keeps.
 pub(super) fn run(
@@ -22,145 +28,95 @@ pub(super) fn run(
     values: &Values,
     resources: &Resources,
 ) -> Result<HashMap<OutputId, Vec<Batch>>> {
-    let firers: Vec<Firer<'_>> =
-        plan.stages.iter().map(|stage| Firer { graph, run, stage, values }).collect();
-    let mut memory = Vec::new();
-    let initial = plan.queues.iter().map(|queue| {
-        let consumer = graph.site(run, graph.scope.wiring.links[queue.link].to.0);
-        initial_tokens(graph, queue.link, resources, &mut memory)
-            .map_err(|error| consumer.locate(error, None))
-    });
-    let initial = initial.collect::<Result<_>>()?;
-    let schedule =
-        Schedule::new(plan, initial, firers.iter().map(Firer::memo).collect(), resources.threads());
-    let region = Region { firers, resources: resources.child(), schedule: Mutex::new(schedule) };
-    let is_lone_firing = matches!(&plan.stages[..], [] | [Stage { limit: Some(0..=1), .. }]);
-    if is_lone_firing || resources.threads() == 1 {
+    // Cancelled when a firing fails, so that the others stop too.
+    let resources = &resources.child();
+    let waker = &Waker { pool: Arc::downgrade(&resources.pool), ..Waker::default() };
+    let (network, is_live) = (&plan.network, plan.network.is_live());
+    let _listening = is_live.then(|| resources.cancel.listen(waker));
+    let setting = Setting { graph, run, network, values, resources, waker };
+    let region = Region { setting, is_live, schedule: Mutex::new(Schedule::new(setting, plan)?) };
+    let is_lone_firing = plan.stages.len() <= 1 && network.nodes.iter().all(|node| node.limit <= 1);
+    if !is_live && (is_lone_firing || resources.threads() == 1) {
         while region.step() {}
     } else {
         resources.pool.drive(&region);
     }
-
-    // Beside a dynamic rate a source may have read ahead, by an amount that depends on timing.
-    // Only what was used is reported.
-    let schedule = region.schedule.into_inner();
-    let mut fired: Vec<u128> =
-        (0..plan.stages.len()).map(|stage| schedule.fired(stage).into()).collect();
-    let outcome = schedule.into_result();
-    if outcome.is_ok() && plan.is_dynamic() {
-        fired = needed(plan, &fired);
-    }
-    for (stage, count) in plan.stages.iter().zip(fired.into_iter().map(|count| count as u64)) {
-        for site in stage.steps.iter().map(|step| graph.site(run, step.node)) {
-            let computed = site.wired().role != Role::Stream && outcome.is_ok();
-            site.note(Note::Fired { node: site.name(), count, computed });
-            if outcome.is_ok() {
-                run.retract(site.address(count), site.address(u64::MAX));
-            }
-        }
-        if outcome.is_ok() && run.options.iterations.is_none() {
-            warn_of_unused_input(graph, run, stage.steps[0].node, count);
-        }
-    }
-    outcome
-}
-
-fn initial_tokens(
-    graph: &BoundGraph,
-    link: usize,
-    resources: &Resources,
-    memory: &mut Vec<Reservation>,
-) -> Result<Vec<Batch>> {
-    let wiring = &graph.scope.wiring;
-    let link = &wiring.links[link];
-    let ty = &wiring.nodes[link.to.0].signature.inputs[link.to.1].ty;
-    match &link.edge.initial {
-        Initial::Zeros(0) => Ok(Vec::new()),
-        Initial::Zeros(count) => {
-            let (zero, count) = (zero_of(ty)?, usize::try_from(*count).unwrap_or(usize::MAX));
-            memory.push(resources.reserve(zero.bytes().saturating_mul(count))?);
-            Ok(vec![zero.repeat(count)])
-        }
-        Initial::Values(values) => values.iter().map(|value| token_of(value, ty)).collect(),
-    }
-}
-
-fn warn_of_unused_input(graph: &BoundGraph, run: &Run, node: usize, fired: u64) {
-    if let Some(Extent::Items(items)) = &graph.made(node).extent
-        && let Some(first) = items.get(fired as usize)
-    {
-        let (site, total) = (graph.site(run, node), items.len());
-        let message = format!(
-            "`{}` left {} of its {total} items unused",
-            site.name(),
-            total - fired as usize
-        );
-        let warning = Diagnostic::warning("unused-input", message)
-            .note(format!("the first of them is {first}"));
-        site.note(Note::Problem(site.point(warning, "its readers finished first".into())));
-    }
+    account::close(region.schedule.into_inner(), plan)
 }
 
 struct Region<'a> {
-    firers: Vec<Firer<'a>>,
-    /// Cancelled when a firing fails, so that the others stop too.
-    resources: Resources,
+    setting: Setting<'a>,
+    is_live: bool,
     schedule: Mutex<Schedule<'a>>,
-}
-
-impl Region<'_> {
-    fn perform(&self, task: &mut Task) -> Result<Yield> {
-        let firer = &self.firers[task.stage];
-        match &mut task.work {
-            Work::Fire { firings, inputs, memo } => {
-                let inputs = inputs
-                    .iter()
-                    .map(|parts| Batch::join(parts.iter().cloned()))
-                    .collect::<Result<Vec<_>>>()?;
-                let made = firer.fire(&self.resources, firings.clone(), &inputs, memo.as_mut())?;
-                if let Some(observer) = firer.graph.observer(firer.run, firer.stage.steps[0].node) {
-                    observer.advance(firings.end - firings.start);
-                }
-                Ok(made)
-            }
-            Work::Finish { fired, memo } => firer.finish(&self.resources, *fired, memo),
-        }
-    }
 }
 
 impl Job for Region<'_> {
     fn step(&self) -> bool {
-        let (task, has_ended) = {
-            let mut schedule = self.schedule.lock();
-            let was_over = schedule.is_over();
-            (schedule.next(), !was_over && schedule.is_over())
-        };
-        let Some(mut task) = task else {
-            if has_ended {
-                self.resources.pool.notify();
-            }
-            return false;
-        };
-        let outcome = guarded(|| self.perform(&mut task));
+        let Setting { graph, run, resources, .. } = self.setting;
         let mut schedule = self.schedule.lock();
-        match outcome {
-            Ok(made) => schedule.complete(task, made),
-            Err(error)
-                if self.firers[task.stage].run.may_retry(&error) && task.may_be_retried() =>
-            {
-                schedule.retry(task);
-            }
-            Err(error) => {
-                schedule.fail(error);
-                self.resources.cancel.cancel();
+        let (was_over, came) = (schedule.is_over(), Instant::now());
+        let mut worked = false;
+        self.hear(&mut schedule);
+        while let Some(mut task) = schedule.next() {
+            let has_more = schedule.has_work();
+            let advance = std::mem::take(&mut schedule.board.advance);
+            let (outcome, began, ended) = MutexGuard::unlocked(&mut schedule, || {
+                if has_more {
+                    resources.pool.notify();
+                }
+                graph.observer(run).inspect(|observer| observer.advance(advance));
+                let began = Instant::now();
+                let outcome = guarded(|| match &mut task.work {
+                    Work::Serial(machine) => machine.run(Some(SLICE)),
+                    Work::Shared(round) => round.machine.run(None),
+                });
+                (outcome, began, Instant::now())
+            });
+            schedule.complete(task, outcome, ended - began);
+            worked = true;
+            self.hear(&mut schedule);
+            if ended - came >= STAY {
+                break;
             }
         }
+        let has_work = schedule.has_work();
+        if !has_work
+            && schedule.running == 0
+            && !schedule.is_over()
+            && !self.awaits_input(&schedule)
+        {
+            let error = Error::coded("deadlock", "no node can fire, though some have not finished");
+            schedule.fail(error, (usize::MAX, 0));
+        }
+        let has_ended = !was_over && schedule.is_over();
         drop(schedule);
-        self.resources.pool.notify();
-        true
+        if has_work || has_ended {
+            resources.pool.notify();
+        }
+        worked || has_work
     }
 
     fn exhausted(&self) -> bool {
         self.schedule.lock().is_over()
+    }
+}
+
+impl Region<'_> {
+    /// Has the live sources tried again if one has news, or if the run has been interrupted.
+    fn hear(&self, schedule: &mut Schedule<'_>) {
+        if self.is_live && self.setting.waker.is_woken.swap(false, Ordering::SeqCst) {
+            let nodes = self.setting.network.nodes.iter().enumerate();
+            nodes
+                .filter(|(_, node)| node.is_live())
+                .for_each(|(at, _)| schedule.board.wake_node(at));
+            if let Err(error) = self.setting.resources.keep_going() {
+                schedule.fail(error, (usize::MAX, 0));
+            }
+        }
+    }
+
+    fn awaits_input(&self, schedule: &Schedule<'_>) -> bool {
+        let mut nodes = self.setting.network.nodes.iter().zip(&schedule.board.nodes);
+        nodes.any(|(node, standing)| node.is_live() && !standing.is_finished)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 use tidemill_graph::Diagnostic;
 
 use crate::{Alarm, Reservation, Resources, Result};
@@ -15,6 +15,12 @@ pub struct Report {
     pub seconds: f64,
     /// How often each node fired. One inside `each` is counted over all files, as `each.node`.
     pub firings: Vec<(String, u64)>,
+    /// How many of those firings ran no code, as a guard had the node's edges off.
+    pub dummies: Vec<u64>,
+    /// How full each queue got, but for those inside `each`.
+    pub fills: Vec<Fill>,
+    /// The plan in words, if [`Options::explain`](crate::Options::explain) asked for it.
+    pub plan: String,
     /// The value nodes that were computed.
     pub computed: Vec<String>,
     /// What each `print()` received and the observer did not take: a stream as a list of its
@@ -36,6 +42,17 @@ pub struct Report {
     pub peak_memory: usize,
 }
 
+/// How full one queue got: that of an edge, or of a flag's or a parameter's values for one node.
+#[derive(Debug)]
+pub struct Fill {
+    /// `A->B`, where `A` may be a flag or a parameter.
+    pub edge: String,
+    /// The most tokens that it held.
+    pub peak: u64,
+    /// The most that the plan let it hold.
+    pub room: u64,
+}
+
 /// What one `print()` received.
 #[derive(Debug)]
 pub struct Printed {
@@ -52,11 +69,16 @@ pub(crate) enum Note {
     Fired {
         node: String,
         count: u64,
+        dummies: u64,
         computed: bool,
     },
     Printed {
         printed: Printed,
         _memory: Vec<Reservation>,
+    },
+    Planned {
+        text: String,
+        fills: Vec<Fill>,
     },
     Hole(Diagnostic),
     /// A writer took a hole.
@@ -76,6 +98,7 @@ impl Note {
         match self {
             Note::Fired { .. } => (0, ""),
             Note::Printed { .. } => (1, ""),
+            Note::Planned { .. } => (1, "plan"),
             Note::Hole(_) | Note::Skipped => (2, ""),
             Note::Problem(problem) => (3, problem.code),
             Note::Alarm(..) => (Note::ALARM, ""),
@@ -98,13 +121,20 @@ impl Report {
         let mut places = HashMap::new();
         for note in notes {
             match note {
-                Note::Fired { node, count, computed } => {
+                Note::Fired { node, count, dummies, computed } => {
                     let place = *places.entry(node.clone()).or_insert_with(|| {
                         report.computed.extend(computed.then(|| node.clone()));
                         report.firings.push((node, 0));
+                        report.dummies.push(0);
                         report.firings.len() - 1
                     });
                     report.firings[place].1 += count;
+                    report.dummies[place] += dummies;
+                }
+                Note::Planned { text, fills } => {
+                    report.plan.extend((!report.plan.is_empty()).then_some('\n'));
+                    report.plan += &text;
+                    report.fills.extend(fills);
                 }
                 Note::Printed { printed, .. } => report.printed.push(printed),
                 Note::Hole(diagnostic) => {
@@ -132,7 +162,12 @@ impl Report {
     /// The keys of `tidemill run --json`, but for the diagnostics.
     pub fn to_json(&self) -> Map<String, Json> {
         let firings = self.firings.iter().map(|(node, count)| (node, *count));
-        let dummies = self.firings.iter().map(|(node, _)| (node, 0));
+        let dummies =
+            self.firings.iter().zip(&self.dummies).map(|((node, _), count)| (node, *count));
+        let fills = self
+            .fills
+            .iter()
+            .map(|fill| (&fill.edge, json!({"peak": fill.peak, "room": fill.room})));
         let printed = self.printed.iter().map(|printed| match &printed.tokens[..] {
             tokens if printed.is_value => {
                 (&printed.name, tokens.first().cloned().unwrap_or_default())
@@ -143,6 +178,7 @@ impl Report {
             ("seconds", Json::from(self.seconds)),
             ("firings", firings.collect()),
             ("dummies", dummies.collect()),
+            ("queues", fills.collect()),
             ("computed", self.computed.clone().into()),
             ("cached", Json::Array(Vec::new())),
             ("printed", printed.collect()),
@@ -152,6 +188,7 @@ impl Report {
             ("threads", self.threads.into()),
             ("peak_memory", self.peak_memory.into()),
         ];
-        keys.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+        let plan = (!self.plan.is_empty()).then(|| ("plan", self.plan.clone().into()));
+        keys.into_iter().chain(plan).map(|(key, value)| (key.to_owned(), value)).collect()
     }
 }

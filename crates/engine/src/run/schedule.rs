@@ -1,348 +1,372 @@
-//! Decides what fires next. This is bookkeeping alone: it runs no actor and knows no thread.
+//! Decides which stage runs next. This is bookkeeping alone: it runs no actor and knows no thread.
 //!
-//! Room in a queue is claimed when its producer starts and freed when its consumer ends, as the
-//! proof assumes. Tasks may end in any order, but their tokens enter queues in firing order. Of
-//! the stages that are ready the one furthest downstream goes first, which keeps few tokens alive.
+//! Of the stages that are ready the one furthest downstream goes first, which keeps few tokens
+//! alive. One that has waited long comes before those, so that an endless part starves no other.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
-use std::ops::Range;
+use std::collections::BinaryHeap;
+use std::time::Duration;
 
-use smallvec::SmallVec;
-
-use super::stage::{Memo, Yield};
-use crate::plan::{OutputId, Plan};
-use crate::{Batch, Error, Result};
+use super::balance;
+use super::line::{Line, first_pipe, joins};
+use super::serial::Serial;
+use super::shared::{Round, Shared};
+use crate::machine::{Cell, Halt, Machine, Setting, Wait};
+use crate::plan::{Network, Plan, Stage};
+use crate::{Error, Reservation, Result};
 
 /// So many tasks must fit in memory before one more is tried beside them.
 const CALM_TASKS: usize = 16;
+/// A stage that has waited for so many tasks counts as one node further downstream.
+const PATIENCE: i64 = 4;
 
 pub(super) struct Schedule<'a> {
-    plan: &'a Plan,
-    stages: Vec<StageState>,
-    queues: Vec<QueueState>,
-    /// The stages that may be ready or finished. No other is.
-    awake: BTreeSet<usize>,
-    unfinished: usize,
-    running: usize,
+    pub(super) setting: Setting<'a>,
+    pub(super) stages: Vec<Runner<'a>>,
+    /// The time that each stage has taken.
+    pub(super) busy: Vec<Duration>,
+    pub(super) board: Board<'a>,
+    pub(super) running: usize,
     /// The most tasks at once. It shrinks when memory runs out, and slowly grows back.
     width: usize,
-    threads: usize,
     /// Tasks that have ended since `width` last changed.
     calm: usize,
-    retries: Vec<Task>,
-    kept: HashMap<OutputId, Vec<Batch>>,
-    error: Option<Error>,
+    retries: Vec<Task<'a>>,
+    /// With the stage and the round in which it happened.
+    pub(super) error: Option<(Error, (usize, u64))>,
+    /// For the edges that have grown.
+    pub(super) memory: Vec<Reservation>,
 }
 
-#[derive(Default)]
-struct StageState {
-    /// Firings that have been handed out, and those whose tokens have entered the queues.
-    started: u64,
-    committed: u64,
-    /// Tasks that ended before an earlier one, by first firing, with their last.
-    early: BTreeMap<u64, (u64, Yield)>,
-    has_state: bool,
-    /// Away while a task has it.
-    memo: Option<Memo>,
-    finished: bool,
+pub(super) enum Runner<'a> {
+    Serial(Serial<'a>),
+    Shared(Shared<'a>),
 }
 
-#[derive(Default)]
-struct QueueState {
-    batches: VecDeque<Batch>,
-    len: u64,
-    /// `len`, and the room that running tasks hold.
-    held: u64,
-    capacity: u64,
-    /// No more tokens will come.
-    closed: bool,
-    /// No more tokens will be taken.
-    abandoned: bool,
+/// What the stages know of each other.
+pub(super) struct Board<'a> {
+    pub(super) network: &'a Network,
+    pub(super) lines: Vec<Line>,
+    pub(super) nodes: Vec<Standing>,
+    pub(super) unfinished: usize,
+    /// Moves when an edge grows or a node is doomed.
+    pub(super) revision: u64,
+    /// Whether a node has finished before one that feeds it, since this was last cleared.
+    pub(super) has_quitter: bool,
+    /// The stages that may be ready. No other is.
+    awake: BinaryHeap<(i64, usize)>,
+    is_awake: Vec<bool>,
+    tasks: i64,
+    /// Firings of sources that the observer has yet to hear of.
+    pub(super) advance: u64,
 }
 
-pub(super) struct Task {
+/// Where a node had got to when its stage last came back.
+#[derive(Clone, Default)]
+pub(super) struct Standing {
     pub(super) stage: usize,
-    pub(super) work: Work,
+    pub(super) fired: u64,
+    pub(super) real: u64,
+    pub(super) wait: Option<Wait>,
+    pub(super) is_finished: bool,
+    /// No sink that is left depends on it.
+    pub(super) is_doomed: bool,
+    /// Where it stands in line: the last node of its stage.
+    rank: usize,
+}
+
+pub(super) struct Task<'a> {
+    stage: usize,
+    pub(super) work: Work<'a>,
     /// Whether other tasks could run beside it.
     crowded: bool,
 }
 
-pub(super) enum Work {
-    /// `inputs` holds the tokens from each queue, in one or more parts.
-    Fire {
-        firings: Range<u64>,
-        inputs: Vec<SmallVec<[Batch; 1]>>,
-        memo: Option<Memo>,
-    },
-    Finish {
-        fired: u64,
-        memo: Memo,
-    },
-}
-
-impl Task {
-    pub(super) fn may_be_retried(&self) -> bool {
-        self.crowded && matches!(self.work, Work::Fire { memo: None, .. })
-    }
+pub(super) enum Work<'a> {
+    Serial(Box<Machine<'a>>),
+    Shared(Box<Round<'a>>),
 }
 
 impl<'a> Schedule<'a> {
-    pub(super) fn new(
-        plan: &'a Plan,
-        initial: Vec<Vec<Batch>>,
-        memos: Vec<Option<Memo>>,
-        threads: usize,
-    ) -> Self {
-        let stage = |memo: Option<Memo>| StageState {
-            has_state: memo.is_some(),
-            memo,
-            ..StageState::default()
+    pub(super) fn new(setting: Setting<'a>, plan: &'a Plan) -> Result<Self> {
+        let network = &plan.network;
+        let lines =
+            network.edges.iter().map(|edge| Line { capacity: edge.near, ..Line::default() });
+        let board = Board {
+            network,
+            lines: lines.collect(),
+            nodes: vec![Standing::default(); network.nodes.len()],
+            unfinished: network.nodes.len(),
+            revision: 0,
+            has_quitter: false,
+            awake: BinaryHeap::new(),
+            is_awake: Vec::new(),
+            tasks: 0,
+            advance: 0,
         };
-        let queues = plan.queues.iter().zip(initial).map(|(queue, batches)| {
-            let (len, capacity) = (queue.initial, queue.capacity);
-            QueueState {
-                batches: batches.into(),
-                len,
-                held: len,
-                capacity,
-                ..QueueState::default()
-            }
-        });
-        let slots = plan.stages.iter().flat_map(|stage| &stage.slots);
-        Schedule {
-            plan,
-            stages: memos.into_iter().map(stage).collect(),
-            queues: queues.collect(),
-            awake: (0..plan.stages.len()).collect(),
-            unfinished: plan.stages.len(),
+        let mut schedule = Schedule {
+            setting,
+            stages: Vec::new(),
+            busy: Vec::new(),
+            board,
             running: 0,
-            width: threads,
-            threads,
+            width: setting.resources.threads(),
             calm: 0,
             retries: Vec::new(),
-            kept: slots.filter(|slot| slot.kept).map(|slot| (slot.output, Vec::new())).collect(),
             error: None,
+            memory: Vec::new(),
+        };
+        for stage in &plan.stages {
+            let runner = schedule.runner(stage)?;
+            schedule.install(schedule.stages.len(), runner, &stage.nodes);
         }
+        Ok(schedule)
     }
 
-    /// The next task, if one is ready. It must come back through `complete`, `retry` or `fail`.
-    pub(super) fn next(&mut self) -> Option<Task> {
-        if self.error.is_some() || self.running >= self.width {
+    fn runner(&mut self, stage: &'a Stage) -> Result<Runner<'a>> {
+        let (setting, network) = (self.setting, self.setting.network);
+        if let Some(sharing) = &stage.sharing {
+            return Shared::new(setting, stage, sharing, &mut self.board).map(Runner::Shared);
+        }
+        let nodes = setting.start(&stage.nodes)?;
+        let is_inner = |edge| joins(network, &stage.nodes, edge);
+        let machine = Machine::new(setting, nodes, is_inner, |e| first_pipe(network, e))?;
+        let may_be_cut = setting.resources.threads() > 1
+            && stage.nodes.len() > 1
+            && !machine.cells.iter().any(Cell::is_abstract);
+        Ok(Runner::Serial(Serial::new(machine, may_be_cut, &mut self.board)))
+    }
+
+    /// Makes `runner` the stage at this place, and gives its outer edges their room.
+    fn install(&mut self, at: usize, runner: Runner<'a>, nodes: &[usize]) {
+        let (board, network) = (&mut self.board, self.setting.network);
+        for &node in nodes {
+            (board.nodes[node].stage, board.nodes[node].rank) = (at, nodes[nodes.len() - 1]);
+            let is_outer = |&edge: &usize| {
+                matches!(runner, Runner::Shared(_)) && node == nodes[0]
+                    || !joins(network, nodes, edge)
+            };
+            for edge in network.nodes[node].entering().filter(is_outer) {
+                board.lines[edge].capacity =
+                    board.lines[edge].capacity.max(network.edges[edge].far);
+            }
+        }
+        if at == self.stages.len() {
+            self.stages.push(runner);
+            self.busy.push(Duration::ZERO);
+            board.is_awake.push(false);
+        } else {
+            self.stages[at] = runner;
+        }
+        board.wake_node(nodes[0]);
+    }
+
+    /// Whether a task could start now.
+    pub(super) fn has_work(&mut self) -> bool {
+        self.error.is_none()
+            && self.running < self.width
+            && (!self.retries.is_empty() || self.first_ready().is_some())
+    }
+
+    /// The next task, if one is ready. It must come back through `complete`.
+    pub(super) fn next(&mut self) -> Option<Task<'a>> {
+        if !self.has_work() {
             return None;
         }
-        let (stage, work) = match self.retries.pop() {
-            Some(task) => (task.stage, task.work),
-            None => self.find_work()?,
-        };
-        self.running += 1;
-        Some(Task { stage, work, crowded: self.width > 1 })
+        let task = self.retries.pop().map(Ok).or_else(|| {
+            let (stage, rounds) = self.first_ready()?;
+            self.board.awake.pop();
+            self.board.is_awake[stage] = false;
+            self.board.tasks += 1;
+            let work = match &mut self.stages[stage] {
+                Runner::Serial(serial) => serial.start(&mut self.board).map(Work::Serial),
+                Runner::Shared(shared) => shared.start(rounds, &mut self.board).map(|round| {
+                    self.board.wake_node(round.machine.cells[0].id);
+                    Work::Shared(round)
+                }),
+            };
+            Some(work.map(|work| Task { stage, work, crowded: false }))
+        })?;
+        match task {
+            Ok(task) => {
+                self.running += 1;
+                Some(Task { crowded: self.width > 1, ..task })
+            }
+            Err(error) => {
+                self.fail(error, (0, 0));
+                None
+            }
+        }
     }
 
-    pub(super) fn complete(&mut self, task: Task, made: Yield) {
+    /// The stage that goes next, with the rounds of its task. It stays first among the awake.
+    fn first_ready(&mut self) -> Option<(usize, u64)> {
+        loop {
+            while let Some(entry @ (_, stage)) = self.board.awake.pop() {
+                let ready = match &mut self.stages[stage] {
+                    Runner::Serial(serial) => {
+                        serial.was_woken = serial.machine.is_none();
+                        serial.is_ready().then_some(0)
+                    }
+                    Runner::Shared(shared) => shared.ready(&mut self.board).ok(),
+                };
+                if let Some(rounds) = ready {
+                    self.board.awake.push((i64::MAX, entry.1));
+                    return Some((stage, rounds));
+                }
+                self.board.is_awake[stage] = false;
+            }
+            if !self.is_stuck() || !self.unstick() {
+                return None;
+            }
+        }
+    }
+
+    /// Whether only the world outside, or more room, can bring about another firing.
+    fn is_stuck(&self) -> bool {
+        self.running == 0 && self.board.unfinished > 0 && self.error.is_none()
+    }
+
+    pub(super) fn complete(&mut self, task: Task<'a>, outcome: Result<Halt>, took: Duration) {
         self.running -= 1;
+        self.busy[task.stage] += took;
+        let place = (task.stage, task.first_round());
+        let settled = match outcome {
+            Ok(halt) => self.settle(task, halt, took),
+            Err(error) => self.retry(task, error),
+        };
+        match settled {
+            Ok(()) if self.board.may_stall() => drop(self.unstick()),
+            Ok(()) => {}
+            Err(error) => self.fail(error, place),
+        }
+    }
+
+    fn settle(
+        &mut self,
+        Task { stage, work, .. }: Task<'a>,
+        halt: Halt,
+        took: Duration,
+    ) -> Result<()> {
         self.calm += 1;
         if self.calm >= CALM_TASKS && self.retries.is_empty() {
-            (self.width, self.calm) = (self.threads.min(self.width + 1), 0);
+            (self.width, self.calm) = (self.setting.resources.threads().min(self.width + 1), 0);
         }
-        let (plan, stage) = (self.plan, task.stage);
-        self.awake.insert(stage);
-        let Work::Fire { firings, memo, .. } = task.work else {
-            self.deliver(stage, 0, made);
-            return self.finish(stage);
-        };
-        for &queue in &plan.stages[stage].inputs {
-            self.queues[queue].held -= (firings.end - firings.start) * plan.queues[queue].consume;
-            self.awake.insert(plan.queues[queue].from);
-        }
-        self.stages[stage].memo = memo;
-        self.stages[stage].early.insert(firings.start, (firings.end, made));
-        loop {
-            let state = &mut self.stages[stage];
-            let Some((end, made)) = state.early.remove(&state.committed) else { break };
-            let count = end - std::mem::replace(&mut state.committed, end);
-            self.deliver(stage, count, made);
+        match (&mut self.stages[stage], work) {
+            (Runner::Shared(shared), Work::Shared(round)) => {
+                shared.end(round, took, &mut self.board)
+            }
+            (Runner::Serial(serial), Work::Serial(machine)) => {
+                if !serial.end(machine, (halt, took), &mut self.board)? {
+                    return Ok(());
+                }
+                let machine = serial.machine.take().expect("it has just come back");
+                for (index, piece) in balance::cut(self.setting, *machine)?.into_iter().enumerate()
+                {
+                    let nodes: Vec<usize> = piece.cells.iter().map(|cell| cell.id).collect();
+                    let runner = Runner::Serial(Serial::new(piece, false, &mut self.board));
+                    self.install(
+                        if index == 0 { stage } else { self.stages.len() },
+                        runner,
+                        &nodes,
+                    );
+                }
+                Ok(())
+            }
+            _ => unreachable!("a task comes from its stage"),
         }
     }
 
     /// Takes back a task that ran out of memory, to be done again with fewer beside it.
-    pub(super) fn retry(&mut self, task: Task) {
-        self.running -= 1;
-        (self.width, self.calm) = (self.running.clamp(1, self.width), 0);
-        self.retries.push(task);
+    fn retry(&mut self, mut task: Task<'a>, error: Error) -> Result<()> {
+        let may_pass = task.crowded && self.setting.run.may_retry(&error);
+        match (&self.stages[task.stage], &mut task.work) {
+            (Runner::Shared(shared), Work::Shared(round)) if may_pass && !shared.is_fine() => {
+                shared.rewind(round, &self.board)?;
+                (self.width, self.calm) = (self.running.clamp(1, self.width), 0);
+                self.retries.push(task);
+                return Ok(());
+            }
+            // Short tasks are left to end, so that the error of the earliest is the one reported.
+            (Runner::Shared(shared), _) if shared.is_fine() => {}
+            _ => self.setting.resources.cancel.cancel(),
+        }
+        if let Work::Serial(machine) = &mut task.work {
+            self.board.note_cells(machine);
+        }
+        Err(error)
     }
 
-    pub(super) fn fail(&mut self, error: Error) {
-        self.running -= 1;
-        error.keep_in(&mut self.error);
+    pub(super) fn fail(&mut self, error: Error, place: (usize, u64)) {
+        let is_better = |(first, (stage, round)): &(Error, (usize, u64))| {
+            first.is_cancelled() || !error.is_cancelled() && *stage == place.0 && place.1 < *round
+        };
+        if self.error.as_ref().is_none_or(is_better) {
+            self.error = Some((error, place));
+        }
     }
 
     pub(super) fn is_over(&self) -> bool {
-        self.running == 0 && (self.unfinished == 0 || self.error.is_some())
-    }
-
-    pub(super) fn fired(&self, stage: usize) -> u64 {
-        self.stages[stage].committed
-    }
-
-    pub(super) fn into_result(self) -> Result<HashMap<OutputId, Vec<Batch>>> {
-        self.error.map_or(Ok(self.kept), Err)
-    }
-
-    fn find_work(&mut self) -> Option<(usize, Work)> {
-        loop {
-            while let Some(stage) = self.awake.pop_last() {
-                if let Some(work) = self.advance(stage) {
-                    self.awake.insert(stage);
-                    return Some((stage, work));
-                }
-            }
-            if self.running > 0 || self.unfinished == 0 {
-                return None;
-            }
-            if !self.grow() {
-                self.error = Some(Error::coded(
-                    "deadlock",
-                    "no node can fire, though some have not finished",
-                ));
-                return None;
-            }
-        }
-    }
-
-    /// Starts what `stage` can do now, or finishes it if it will never fire again.
-    fn advance(&mut self, stage: usize) -> Option<Work> {
-        let state = &self.stages[stage];
-        if state.finished || (state.has_state && state.memo.is_none()) {
-            return None;
-        }
-        if self.is_spent(stage) {
-            if state.committed == state.started {
-                let fired = state.committed;
-                match self.stages[stage].memo.take() {
-                    Some(memo) => return Some(Work::Finish { fired, memo }),
-                    None => self.finish(stage),
-                }
-            }
-            return None;
-        }
-        let planned = &self.plan.stages[stage];
-        let room = planned.outputs.iter().map(|&queue| self.room(queue)).fold(u64::MAX, u64::min);
-        let count = self.possible(stage).min(room);
-        if count == 0 {
-            return None;
-        }
-        for &queue in &planned.outputs {
-            self.queues[queue].held += count * self.plan.queues[queue].produce.unwrap_or(1);
-        }
-        let take =
-            |&queue: &usize| self.queues[queue].take(count * self.plan.queues[queue].consume);
-        let inputs = planned.inputs.iter().map(take).collect();
-        let state = &mut self.stages[stage];
-        state.started += count;
-        Some(Work::Fire {
-            firings: state.started - count..state.started,
-            inputs,
-            memo: state.memo.take(),
-        })
-    }
-
-    fn is_spent(&self, stage: usize) -> bool {
-        let planned = &self.plan.stages[stage];
-        let is_dry = |&queue: &usize| {
-            self.queues[queue].closed && self.queues[queue].len < self.plan.queues[queue].consume
-        };
-        planned.limit == Some(self.stages[stage].started)
-            || planned.inputs.iter().any(is_dry)
-            || !planned.is_sink && planned.outputs.iter().all(|&queue| self.queues[queue].abandoned)
-    }
-
-    /// The firings that the tokens allow in one task. It stops where a batch does, so that no
-    /// token is copied and all its firings have the same facts and holes.
-    fn possible(&self, stage: usize) -> u64 {
-        let planned = &self.plan.stages[stage];
-        let left = planned.limit.map_or(u64::MAX, |limit| limit - self.stages[stage].started);
-        planned.inputs.iter().fold(planned.batch.min(left), |count, &queue| {
-            let (state, rate) = (&self.queues[queue], self.plan.queues[queue].consume);
-            let front = state.batches.front().map_or(0, Batch::len) as u64;
-            count.min(state.len / rate).min((front / rate).max(1))
-        })
-    }
-
-    /// The firings that a queue has room for. A dynamic rate claims one token, and may overshoot.
-    fn room(&self, queue: usize) -> u64 {
-        let state = &self.queues[queue];
-        let rate = self.plan.queues[queue].produce.unwrap_or(1);
-        if state.abandoned {
-            u64::MAX
-        } else {
-            state.capacity.saturating_sub(state.held) / rate.max(1)
-        }
-    }
-
-    /// Parks' rule for an artificial deadlock: the smallest queue that holds a stage back grows.
-    fn grow(&mut self) -> bool {
-        let blocks = |&queue: &usize| {
-            let planned = &self.plan.queues[queue];
-            let is_waiting = !self.stages[planned.from].finished && self.possible(planned.from) > 0;
-            !planned.fixed && is_waiting && self.room(queue) == 0
-        };
-        let smallest =
-            (0..self.queues.len()).filter(blocks).min_by_key(|&queue| self.queues[queue].capacity);
-        let Some(queue) = smallest else { return false };
-        let (state, planned) = (&mut self.queues[queue], &self.plan.queues[queue]);
-        state.capacity = state.held.saturating_add(planned.produce.unwrap_or(1));
-        self.awake.insert(planned.from);
-        true
-    }
-
-    /// Puts the tokens of `count` firings into the queues.
-    fn deliver(&mut self, stage: usize, count: u64, made: Yield) {
-        for (slot, batches) in self.plan.stages[stage].slots.iter().zip(made) {
-            let given: u64 = batches.iter().map(|batch| batch.len() as u64).sum();
-            for &queue in &slot.queues {
-                let (state, planned) = (&mut self.queues[queue], &self.plan.queues[queue]);
-                state.held -= count * planned.produce.unwrap_or(1);
-                if !state.abandoned {
-                    state.batches.extend(batches.iter().cloned());
-                    state.len += given;
-                    state.held += given;
-                    self.awake.insert(planned.to);
-                }
-            }
-            if let Some(kept) = self.kept.get_mut(&slot.output).filter(|_| slot.kept) {
-                kept.extend(batches);
-            }
-        }
-    }
-
-    fn finish(&mut self, stage: usize) {
-        self.stages[stage].finished = true;
-        self.unfinished -= 1;
-        for &queue in &self.plan.stages[stage].inputs {
-            self.queues[queue].abandoned = true;
-            self.queues[queue].batches.clear();
-            self.awake.insert(self.plan.queues[queue].from);
-        }
-        for &queue in &self.plan.stages[stage].outputs {
-            self.queues[queue].closed = true;
-            self.awake.insert(self.plan.queues[queue].to);
-        }
+        self.running == 0 && (self.board.unfinished == 0 || self.error.is_some())
     }
 }
 
-impl QueueState {
-    fn take(&mut self, tokens: u64) -> SmallVec<[Batch; 1]> {
-        self.len -= tokens;
-        let (mut parts, mut wanted) = (SmallVec::new(), tokens as usize);
-        while wanted > 0 {
-            let front = self.batches.pop_front().expect("the tokens were counted");
-            let taken = wanted.min(front.len());
-            if taken < front.len() {
-                self.batches.push_front(front.part(taken..front.len()));
-            }
-            parts.push(front.part(0..taken));
-            wanted -= taken;
+impl Task<'_> {
+    fn first_round(&self) -> u64 {
+        if let Work::Shared(round) = &self.work { round.rounds.start } else { 0 }
+    }
+}
+
+impl Board<'_> {
+    pub(super) fn wake_node(&mut self, node: usize) {
+        let Standing { stage, rank, .. } = self.nodes[node];
+        if !std::mem::replace(&mut self.is_awake[stage], true) {
+            self.awake.push((rank as i64 * PATIENCE - self.tasks, stage));
         }
-        parts
+    }
+
+    pub(super) fn wake_producer(&mut self, edge: usize) {
+        self.wake_node(self.network.edges[edge].from.0);
+    }
+
+    pub(super) fn wake_consumer(&mut self, edge: usize) {
+        self.network.edges[edge].consumer().into_iter().for_each(|node| self.wake_node(node));
+    }
+
+    /// Adds firings, and the real ones among them, to a node's.
+    pub(super) fn count(&mut self, node: usize, fired: u64, real: u64) {
+        self.nodes[node].fired += fired;
+        self.nodes[node].real += real;
+        if self.network.nodes[node].is_source() {
+            self.advance += fired;
+        }
+    }
+
+    /// Notes where the nodes of a stage that runs in order have got to.
+    pub(super) fn note_cells(&mut self, machine: &mut Machine<'_>) {
+        for cell in &machine.cells {
+            let Standing { fired, real, .. } = self.nodes[cell.id];
+            self.count(cell.id, cell.fired - fired, cell.real - real);
+            self.nodes[cell.id].wait = cell.wait.filter(|wait| {
+                let pipe = &machine.pipes[wait.pipe];
+                match wait.is_for_room {
+                    true => pipe.room() < wait.tokens,
+                    false => pipe.queue.available() < wait.tokens && !pipe.queue.closed,
+                }
+            });
+        }
+        for cell in machine.finished.drain(..) {
+            self.note_finished(machine.cells[cell].id);
+        }
+    }
+
+    pub(super) fn note_finished(&mut self, node: usize) {
+        self.nodes[node].is_finished = true;
+        self.unfinished -= 1;
+        let mut feeders = self.network.nodes[node].entering().map(|e| self.network.edges[e].from.0);
+        self.has_quitter |= feeders.any(|feeder| !self.nodes[feeder].is_finished);
+    }
+
+    fn may_stall(&self) -> bool {
+        self.has_quitter || self.network.may_grow
     }
 }

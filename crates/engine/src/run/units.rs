@@ -26,12 +26,12 @@ impl Values {
 impl BoundGraph {
     /// Runs the graph to its end, and returns the tokens of each of its outputs.
     pub(crate) fn run(&self, run: &Run, resources: &Resources) -> Result<Vec<Vec<Batch>>> {
-        let units = &self.scope.wiring.units;
+        let units = &self.needs;
         let mut dag = Dag::default();
         let readers: Vec<AtomicUsize> = units.iter().map(|_| AtomicUsize::new(0)).collect();
-        for unit in units {
-            dag.add(&unit.needs);
-            for &need in &unit.needs {
+        for needs in units {
+            dag.add(needs);
+            for &need in needs {
                 readers[need].fetch_add(1, Ordering::Relaxed);
             }
         }
@@ -47,7 +47,7 @@ impl BoundGraph {
                 self.run_unit(run, resources, unit, &values)
                     .inspect_err(|_| resources.cancel.cancel())?;
                 done[unit].store(true, Ordering::Relaxed);
-                for &need in &units[unit].needs {
+                for &need in &units[unit] {
                     if readers[need].fetch_sub(1, Ordering::AcqRel) == 1 {
                         self.forget(need, &values);
                     }
@@ -108,8 +108,8 @@ impl BoundGraph {
         };
         let has_path = |&node: &usize| {
             let definition =
-                run.registry.definition(actor_name(&wiring.nodes[node]).unwrap_or_default());
-            definition.declaration.parameters.iter().any(is_path)
+                actor_name(&wiring.nodes[node]).map(|name| run.registry.definition(name));
+            definition.is_some_and(|known| known.declaration.parameters.iter().any(is_path))
         };
         let waits = |&node: &usize| values_named(&wiring.nodes[node]).next().is_some();
         let (mut late, mut early) = (Vec::new(), vec![false; wiring.units.len()]);
@@ -117,7 +117,7 @@ impl BoundGraph {
             let is_late = nodes.iter().any(waits) && nodes.iter().any(has_path);
             late.extend(is_late.then_some(unit));
             if is_late || early[unit] {
-                wiring.units[unit].needs.iter().for_each(|&need| early[need] = true);
+                self.needs[unit].iter().for_each(|&need| early[need] = true);
             }
         }
         (late, early)

@@ -1,7 +1,7 @@
 //! Bit masks, by which batches part and rejoin with no jump for each token.
 
 /// A row of truth values, 64 to a word.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Mask {
     /// The bits past `len` are clear.
     words: Vec<u64>,
@@ -24,6 +24,11 @@ impl Mask {
         self.words.clear();
         self.words.extend((0..len.div_ceil(64)).map(word));
         self.truncate(len);
+    }
+
+    /// Becomes the opposite of `other`.
+    pub(crate) fn oppose(&mut self, other: &Mask) {
+        self.fill(other.len, |at| !other.words[at]);
     }
 
     pub(crate) fn word(&self, at: usize) -> u64 {

@@ -3,16 +3,18 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
-use tidemill::engine::{Checked, Engine, Options, Report};
+use tidemill::engine::{Checked, Engine, Options, Report, Sequence};
+use tidemill::expr::Name;
 use tidemill::graph::words::counted;
 use tidemill::graph::{Bound, Diagnostic, WiredNode};
 
 use crate::check::Input;
 use crate::outcome::Outcome;
 use crate::progress::{Progress, line};
-use crate::signal;
+use crate::{flags, signal};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -27,6 +29,24 @@ pub(crate) struct Arguments {
     /// Stop each stream after this many iterations
     #[arg(long, value_name = "N")]
     iterations: Option<u64>,
+    /// A flag's values in turn, such as b=1,0,1; they repeat [default: those that its node sets]
+    #[arg(long = "flag", value_name = "NAME=VALUES", value_parser = flags::sequence)]
+    flags: Vec<(Name, Vec<bool>)>,
+    /// An integer parameter's value in each iteration, such as p=2,5,3; they repeat
+    #[arg(long = "param", value_name = "NAME=VALUES", value_parser = flags::numbers)]
+    params: Vec<(Name, Vec<u64>)>,
+    /// Seeds the flags and parameters that abstract actors set
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Keep batches and queues this short, for a live stream, such as 10ms
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    latency: Option<Duration>,
+    /// The firings in a batch; no result depends on it [default: what fits the cache]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<u64>::new().range(1..=1 << 24))]
+    batch: Option<u64>,
+    /// Print the plan that ran: its stages, their batches and their queues
+    #[arg(long)]
+    explain: bool,
     /// Write a timeline of the run, to open in Perfetto
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -62,7 +82,18 @@ pub(crate) fn run(arguments: Arguments, json: bool) -> Outcome {
         |node: &WiredNode| node.arguments.0.iter().any(|given| matches!(given, Bound::Graph(_)));
     let only_prints = nodes.filter(|node| node.outputs.is_empty() || has_graph(node)).count() == 1;
     let progress = Arc::new(Progress::new(!json, only_prints.then(|| cancel.clone())));
+    let is_abstract =
+        checked.wiring.iter().flat_map(|wiring| &wiring.nodes).any(WiredNode::is_abstract);
+    let flags = arguments
+        .flags
+        .into_iter()
+        .map(|(name, all)| (name, all.into_iter().map(u64::from).collect()));
     let options = Options {
+        values: flags.chain(arguments.params).map(|(name, all)| (name, repeating(all))).collect(),
+        seed: arguments.seed,
+        latency: arguments.latency,
+        batch: arguments.batch,
+        explain: arguments.explain,
         iterations: arguments.iterations,
         trace: arguments.trace,
         protected: outcome.sources.iter().map(|source| source.path.clone()).collect(),
@@ -82,10 +113,29 @@ pub(crate) fn run(arguments: Arguments, json: bool) -> Outcome {
                 let _ = writeln!(outcome.text, "{}: {}", printed.name, line(token));
             }
         }
+        if is_abstract && report.finished {
+            outcome.text += &counts(&report);
+        }
+        eprint!("{}", report.plan);
         outcome.summary = summary(&report);
     }
     outcome.diagnostics.extend(report.diagnostics);
     outcome
+}
+
+fn repeating(values: Vec<u64>) -> Sequence {
+    Arc::new(move |place| values[(place % values.len() as u64) as usize])
+}
+
+/// What an abstract graph has to show for its run.
+fn counts(report: &Report) -> String {
+    let nodes = report.firings.iter().zip(&report.dummies).map(|((node, count), &dummies)| {
+        let dummies = (dummies > 0).then(|| format!(", {dummies} of them dummies"));
+        format!("{node}: {}{}\n", counted(count, "firing"), dummies.unwrap_or_default())
+    });
+    let fills = report.fills.iter();
+    let fills = fills.map(|fill| format!("{}: peak {} of {}\n", fill.edge, fill.peak, fill.room));
+    nodes.chain(fills).collect()
 }
 
 fn summary(report: &Report) -> Option<String> {

@@ -8,14 +8,15 @@ use tidemill::engine::Cancel;
 /// How long a command has to tidy up. One that is stuck, as on a pipe, is then ended.
 const GRACE: Duration = Duration::from_secs(3);
 
-/// A handle that Ctrl-C cancels, from the first call on.
+/// A handle that Ctrl-C interrupts, from the first call on.
 pub(crate) fn cancel() -> Cancel {
     static CANCEL: LazyLock<Cancel> = LazyLock::new(|| {
         // Without the handler a signal still ends the process, and finished files are still whole.
         let _ = ctrlc::set_handler(|| {
-            CANCEL.cancel();
-            std::thread::sleep(GRACE);
-            std::process::exit(1);
+            if CANCEL.interrupt() {
+                std::thread::sleep(GRACE);
+                std::process::exit(1);
+            }
         });
         Cancel::default()
     });
