@@ -8,19 +8,28 @@ use syn::{Expr, Ident, Type};
 use crate::declaration::{Argument, Declaration, Form, Param, Port, Returns};
 use crate::worker;
 
-pub(crate) fn expand(actor: &Declaration) -> TokenStream {
+/// Who declares an actor.
+#[derive(Clone, Copy)]
+pub(crate) enum User {
+    /// A crate that depends on `tidemill_engine`.
+    Library,
+    /// One that may depend on `tidemill` alone.
+    Program,
+}
+
+pub(crate) fn expand(actor: &Declaration, user: User) -> TokenStream {
     let Declaration { function, name, docs, options, .. } = actor;
     let constant = format_ident!("{}", label(&function.sig.ident).to_uppercase());
-    let about = format!("The `{}` actor, to add to a registry.", name.value());
     let parameters = actor.params().map(|(argument, param)| parameter(actor, argument, param));
     let (signature, rates, create) = (signature(actor), rates(actor), worker::create(actor));
     let refine = options.refine.iter();
-    quote! {
-        #function
-
-        #[doc = #about]
-        pub const #constant: fn() -> ::tidemill_engine::Definition = || {
-            use ::tidemill_engine::expansion as __;
+    let engine = match user {
+        User::Library => quote!(::tidemill_engine),
+        User::Program => quote!(::tidemill::engine),
+    };
+    let define = quote! {
+        || {
+            use #engine::expansion as __;
 
             __::Definition {
                 declaration: __::Declaration {
@@ -39,7 +48,42 @@ pub(crate) fn expand(actor: &Declaration) -> TokenStream {
                 }),
                 create: Box::new(|__setup| { #create }),
             }
-        };
+        }
+    };
+    let (purpose, item) = match user {
+        User::Library => {
+            ("a registry", quote!(pub const #constant: fn() -> #engine::Definition = #define;))
+        }
+        User::Program => {
+            let (vis, ports) = (&function.vis, port_types(actor));
+            let value = quote!(::tidemill::Node::declared(#define));
+            ("a flow", quote!(#vis const #constant: ::tidemill::Node<#ports> = #value;))
+        }
+    };
+    let about = format!("The `{}` actor, to add to {purpose}.", name.value());
+    quote!(#function #[doc = #about] #item)
+}
+
+/// The types on the inputs and on the outputs, as two tuples, if the function names them all.
+fn port_types(actor: &Declaration) -> TokenStream {
+    fn named<'a>((_, port): (&Argument, &'a Port)) -> Option<&'a Type> {
+        match &port.form {
+            Form::One(ty) | Form::Slice(ty) | Form::Dynamic(ty) => Some(ty),
+            Form::Batch | Form::Variadic => None,
+        }
+    }
+    let inputs: Option<Vec<_>> = actor.inputs().map(named).collect();
+    let outputs: Option<Vec<_>> = actor.outputs().map(named).collect();
+    let returned = match &actor.returns {
+        Returns::Tokens(types) => Some(types.iter().chain(&actor.options.aggregate).collect()),
+        Returns::Step => Some(Vec::new()),
+        Returns::Batch | Returns::Outputs | Returns::Actor => None,
+    };
+    match (inputs, outputs, returned) {
+        (Some(inputs), Some(outputs), Some(returned)) => {
+            quote!((#(#inputs,)*), (#(#outputs,)* #(#returned,)*))
+        }
+        _ => quote!(::tidemill::Unchecked, ()),
     }
 }
 

@@ -1,8 +1,8 @@
 //! Writes the code that makes one node's actor, and its worker.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Expr, Type};
+use syn::{Expr, Ident, Type};
 
 use crate::declaration::{Declaration, Form, Returns, Role};
 use crate::fire;
@@ -33,7 +33,9 @@ fn worker(actor: &Declaration) -> TokenStream {
         if param.borrowed { quote!(#name: ::std::sync::Arc<#ty>) } else { quote!(#name: #ty) }
     });
     let state = state(actor).map(|(ty, _)| quote!(__state: #ty));
-    let copies = actor.params().enumerate().filter(|(_, (_, param))| !param.borrowed);
+    let copies = actor.params().enumerate().filter(|(_, (argument, param))| {
+        !param.borrowed && !sizes_window(actor, &argument.name)
+    });
     let (places, names): (Vec<_>, Vec<_>) = copies.map(|(at, (a, _))| (at, &a.name)).unzip();
     let finish = actor.options.finish.iter().map(|finish| {
         let ty = self::state(actor).map(|(ty, _)| ty);
@@ -69,6 +71,18 @@ fn worker(actor: &Declaration) -> TokenStream {
             }
         }
     }
+}
+
+/// Whether a window names `param`. It is sized once, so that parameter cannot change.
+fn sizes_window(actor: &Declaration, param: &Ident) -> bool {
+    fn names(tokens: TokenStream, param: &Ident) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Ident(name) => name == *param,
+            TokenTree::Group(group) => names(group.stream(), param),
+            _ => false,
+        })
+    }
+    actor.ports().any(|port| names(port.window.to_token_stream(), param))
 }
 
 /// An expression for the actor.

@@ -3,9 +3,10 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tidemill_analysis::Proof;
-use tidemill_expr::{FilePath, Signal, Type, Value};
+use tidemill_expr::{FilePath, Name, Signal, Type, Value};
 use tidemill_graph::{
     Arguments, Bound, Catalog, Declaration, Diagnostic, Graph, Parameter, Rate, Signature, Varying,
     Wiring,
@@ -18,8 +19,9 @@ use crate::token::type_of;
 use crate::{Error, Facts, Result};
 
 /// The actors that graphs may name.
+#[derive(Clone)]
 pub struct Registry {
-    definitions: BTreeMap<&'static str, Definition>,
+    definitions: BTreeMap<Name, Arc<Definition>>,
     pub(crate) pipes: Pipes,
 }
 
@@ -63,7 +65,7 @@ impl Registry {
         for definition in actors.iter().map(|define| define()) {
             let name = definition.declaration.name;
             assert!(
-                self.definitions.insert(name, definition).is_none(),
+                self.definitions.insert(name.into(), Arc::new(definition)).is_none(),
                 "two actors are named {name}"
             );
         }
@@ -77,6 +79,22 @@ impl Registry {
     pub fn reading_pipes(mut self) -> Self {
         self.pipes.may_peek = true;
         self
+    }
+
+    /// Adds an actor, and returns the name that nodes must call it by: its own, or else that with
+    /// a number.
+    pub fn add(&mut self, definition: Definition) -> Name {
+        let mut name = Name::from(definition.declaration.name);
+        if self.definitions.contains_key(&name) {
+            name = format!("{name}#{}", self.definitions.len()).into();
+        }
+        self.definitions.insert(name.clone(), Arc::new(definition));
+        name
+    }
+
+    /// The actor with this name.
+    pub fn declaration(&self, actor: &str) -> Option<&Declaration> {
+        self.definitions.get(actor).map(|definition| &definition.declaration)
     }
 
     /// Every actor, by name.
@@ -113,11 +131,11 @@ pub(crate) struct Nested<'a> {
 
 impl Catalog for Nested<'_> {
     fn declaration(&self, actor: &str) -> Option<&Declaration> {
-        self.registry.definitions.get(actor).map(|definition| &definition.declaration)
+        self.registry.declaration(actor)
     }
 
     fn names(&self) -> Vec<&str> {
-        self.registry.definitions.keys().copied().collect()
+        self.registry.definitions.keys().map(|name| &**name).collect()
     }
 
     fn signature(

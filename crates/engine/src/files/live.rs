@@ -20,11 +20,11 @@ const STEP: usize = 64 << 10;
 
 /// The pipes that have been opened. Each can be read only once, so the look at its header and the
 /// run that follows must share it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Pipes {
     /// Whether a header may be read before the run.
     pub(crate) may_peek: bool,
-    open: Mutex<HashMap<PathBuf, Arc<Pipe>>>,
+    open: Arc<Mutex<HashMap<PathBuf, Arc<Pipe>>>>,
 }
 
 impl Pipes {
