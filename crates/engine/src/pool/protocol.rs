@@ -1,13 +1,4 @@
-//! The one pool, which owns every thread.
-//!
-//! All parallelism is a [`Job`]: the units of a graph, the firings of a region, the bands of an
-//! image. The thread that has a job lends it to the pool and works on it too.
-//!
-//! - An idle worker takes from the *oldest* job that has work. So a batch of images gives each
-//!   worker an image, and workers share the bands of one only when no other is to be had.
-//! - An owner that must wait helps only jobs *newer* than its own, which bounds its stack. No
-//!   waits can form a cycle: a piece waits only for pieces that began after it, and is buried
-//!   only under pieces that began after it.
+//! How threads find work, sleep and wake.
 //!
 //! Nobody spins. A thread notes `epoch`, looks for work, and sleeps only if `epoch` is still the
 //! same under the lock. Whatever makes work available or ends a job moves `epoch` afterwards, so
@@ -15,9 +6,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::thread::JoinHandle;
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use super::sync::{Builder, Condvar, JoinHandle, Mutex, MutexGuard};
 
 /// Work that several threads can share.
 pub(crate) trait Job: Sync {
@@ -68,7 +58,7 @@ impl Pool {
         let mut pool = Pool { shared: Arc::default(), workers: Vec::new() };
         for number in 1..threads {
             let shared = Arc::clone(&pool.shared);
-            let builder = std::thread::Builder::new().name(format!("worker {number}"));
+            let builder = Builder::new().name(format!("worker {number}"));
             shared.state.lock().idle += 1;
             let work = move || {
                 let mut state = shared.state.lock();
