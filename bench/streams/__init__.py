@@ -1,0 +1,1 @@
+"""Sample streams and single tokens, beside GNU Radio, FutureSDR and oneTBB."""
