@@ -177,6 +177,18 @@ pub struct PortSpec {
     pub by_rows: bool,
     /// Whether the actor can fire while a guard has this input off.
     pub optional: bool,
+    /// What decides its dynamic rate, if that is so simple.
+    pub steering: Option<Steering>,
+}
+
+/// Says that a firing moves one token on a port if a truth value that it takes is `when`, and
+/// otherwise none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Steering {
+    /// The input that brings one such value for each firing.
+    pub input: usize,
+    /// The value for which a token moves.
+    pub when: bool,
 }
 
 impl PortSpec {
@@ -190,6 +202,7 @@ impl PortSpec {
             variadic: false,
             by_rows: false,
             optional: false,
+            steering: None,
         }
     }
 }

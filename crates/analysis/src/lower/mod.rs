@@ -2,6 +2,7 @@
 
 mod gates;
 mod setters;
+mod steering;
 
 use tidemill_expr::Name;
 use tidemill_graph::{Diagnostic, Edge, Node, NodeKind, Role, Wiring};

@@ -119,8 +119,23 @@ pub fn check_watched(wiring: &Wiring, watch: &Watch) -> Proof {
         }
     }
     proof.methods = std::mem::take(&mut analysis.methods);
+    let is_dynamic = analysis.verdict == Some(Verdict::Unknown(Reason::DynamicRates));
+    if is_dynamic && let Some(flagged) = proved_with_flags(&lowered, watch) {
+        (proof.live, proof.methods) = (flagged.verdict, flagged.methods);
+        // Its flags are the tokens on the control links, so they need no room of their own.
+        (analysis.bounds, analysis.formulas) = (flagged.bounds, flagged.formulas);
+    }
     proof.add_buffers(&lowered, analysis);
     proof
+}
+
+/// The analysis with control streams as flags, if that proves the graph. A fault there proves
+/// nothing, as flags take values that the streams may never have.
+fn proved_with_flags(lowered: &Lowered<'_>, watch: &Watch) -> Option<Analysis> {
+    let net = lowered.steered_by_flags()?;
+    let mut analysis = Analysis::of_rates(&net);
+    analysis.complete(&net, watch);
+    (analysis.verdict == Some(Verdict::Proved)).then_some(analysis)
 }
 
 impl Proof {
