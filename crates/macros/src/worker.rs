@@ -33,9 +33,10 @@ fn worker(actor: &Declaration) -> TokenStream {
         if param.borrowed { quote!(#name: ::std::sync::Arc<#ty>) } else { quote!(#name: #ty) }
     });
     let state = state(actor).map(|(ty, _)| quote!(__state: #ty));
-    let copies = actor.params().enumerate().filter(|(_, (argument, param))| {
-        !param.borrowed && !sizes_window(actor, &argument.name)
-    });
+    let copies = actor
+        .params()
+        .enumerate()
+        .filter(|(_, (argument, param))| !param.borrowed && !sizes_window(actor, &argument.name));
     let (places, names): (Vec<_>, Vec<_>) = copies.map(|(at, (a, _))| (at, &a.name)).unzip();
     let finish = actor.options.finish.iter().map(|finish| {
         let ty = self::state(actor).map(|(ty, _)| ty);

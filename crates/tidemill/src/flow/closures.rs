@@ -6,8 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tidemill_engine::expansion::parameter;
 use tidemill_engine::{
-    Actor, Batch, Context, Definition, Error, Extent, Outputs, Pause, Progress, Rate,
-    Token, Value, Worker, Writer,
+    Actor, Batch, Context, Definition, Error, Extent, Outputs, Pause, Progress, Rate, Token, Value,
+    Worker, Writer,
 };
 use tidemill_graph::{Declaration, Firing, PortSpec, Signature};
 

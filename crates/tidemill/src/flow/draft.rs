@@ -8,8 +8,7 @@ use tidemill_analysis::{Decision, Guard};
 use tidemill_engine::Registry;
 use tidemill_expr::{BinaryOp, Expr, ExprKind, Name, Span, Value};
 use tidemill_graph::{
-    Diagnostic, Edge, Endpoint, Flag, Graph, Initial, IntegerParam, Node, NodeId,
-    NodeKind, Port,
+    Diagnostic, Edge, Endpoint, Flag, Graph, Initial, IntegerParam, Node, NodeId, NodeKind, Port,
 };
 
 use super::failure::Places;
@@ -146,9 +145,8 @@ impl Draft {
     pub fn add_rejoin(&mut self, streams: [usize; 2]) -> usize {
         let span = self.here();
         let [first, second] = streams.map(|stream| self.streams[stream].clone());
-        let [one, other] = [&first, &second].map(|wire| {
-            self.all_of(&wire.guard).unwrap_or_else(|| Value::Bool(true).into())
-        });
+        let [one, other] = [&first, &second]
+            .map(|wire| self.all_of(&wire.guard).unwrap_or_else(|| Value::Bool(true).into()));
         let either = Expr::new(ExprKind::Binary(BinaryOp::Or, one, other), span);
         let flag = |name: &str| self.graph.flags().position(|flag| *flag.name == *name);
         let is_always = Guard::new(&either, &flag)
@@ -245,6 +243,8 @@ impl Draft {
 
     fn all_of(&self, conditions: &Conditions) -> Option<Expr> {
         let each = conditions.iter().map(|&condition| self.conditions[condition].clone());
-        each.reduce(|all, next| Expr::new(ExprKind::Binary(BinaryOp::And, all, next.clone()), next.span))
+        each.reduce(|all, next| {
+            Expr::new(ExprKind::Binary(BinaryOp::And, all, next.clone()), next.span)
+        })
     }
 }

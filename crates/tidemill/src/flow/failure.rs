@@ -65,8 +65,11 @@ pub(super) fn render(diagnostic: &Diagnostic, places: &Places) -> String {
     });
     let notes = notes.iter().map(|note| format!(" = note: {note}"));
     let help = help.iter().map(|help| format!(" = help: {help}"));
-    labels.chain(notes).chain(help).fold(format!("{severity}[{code}]: {message}"), |mut all, line| {
-        let _ = write!(all, "\n {}", line.replace('\n', "\n          "));
-        all
-    })
+    labels.chain(notes).chain(help).fold(
+        format!("{severity}[{code}]: {message}"),
+        |mut all, line| {
+            let _ = write!(all, "\n {}", line.replace('\n', "\n          "));
+            all
+        },
+    )
 }

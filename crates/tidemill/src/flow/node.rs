@@ -82,7 +82,11 @@ impl<I, O> Node<I, O> {
     /// `registry` with this node's actor, so that `.flow` files can name it. Panics if an
     /// [`#[actor]`](macro@crate::actor) has a name that is taken.
     pub fn register(self, registry: Registry) -> Registry {
-        if let Kind::Declared(define) = self.call.kind { registry.with(&[define]) } else { registry }
+        if let Kind::Declared(define) = self.call.kind {
+            registry.with(&[define])
+        } else {
+            registry
+        }
     }
 
     #[track_caller]

@@ -220,7 +220,7 @@ fn a_loop_that_is_live_at_one_value_only_is_a_deadlock() {
     let p = flow.param("p", 1..=5, 4);
     let (back, feedback) = flow.feedback();
     feedback.close(back.tokens(4).through(SUM.arg(p)).chunks(1, p, |x, y| y.fill(x[0])));
-    assert!(flow.check().unwrap_err().to_string().contains("p = 5"));
+    assert!(flow.check().unwrap_err().to_string().contains("when `p` is 5"));
 }
 
 #[test]

@@ -83,7 +83,10 @@ where
     #[inline(always)]
     fn one(&mut self, token: &T) -> T {
         let result: &dyn Any = &(self.f)(&mut self.state, token.clone());
-        result.downcast_ref::<T>().expect("only a closure that keeps its type works in place").clone()
+        result
+            .downcast_ref::<T>()
+            .expect("only a closure that keeps its type works in place")
+            .clone()
     }
 }
 
