@@ -3,6 +3,7 @@
 use std::mem::take;
 
 use tidemill_expr::Type;
+use tidemill_graph::{PortSpec, Steering};
 
 use crate::{
     Actor, Batch, Context, Error, Extent, Mask, Outputs, Pause, Progress, Rate, Refinement, Result,
@@ -39,10 +40,16 @@ fn switch() -> Actor {
 fn steered(node: &mut Refinement<'_>) -> Result<()> {
     node.signature.inputs[1].ty = bool::token_type();
     let ty = node.input(0).clone();
-    for output in &mut node.signature.outputs {
-        (output.rate, output.ty) = (Rate::Dynamic, ty.clone());
-    }
+    node.signature.outputs.iter_mut().for_each(|output| output.ty = ty.clone());
+    steer(&mut node.signature.outputs, 1);
     Ok(())
+}
+
+/// The first of `ports` moves a token when `input` brings true, and any second when it brings false.
+fn steer(ports: &mut [PortSpec], input: usize) {
+    for (port, when) in ports.iter_mut().zip([true, false]) {
+        (port.rate, port.steering) = (Rate::Dynamic, Some(Steering { input, when }));
+    }
 }
 
 /// Takes its next token from `true` or from `false`, as `control` says. The other input waits.
@@ -76,7 +83,7 @@ fn select() -> Actor {
 
 fn selected(node: &mut Refinement<'_>) -> Result<()> {
     node.signature.outputs[0].ty = common([node.input(0), node.input(1)])?;
-    node.signature.inputs[..2].iter_mut().for_each(|input| input.rate = Rate::Dynamic);
+    steer(&mut node.signature.inputs, 2);
     node.signature.inputs[2].ty = bool::token_type();
     Ok(())
 }

@@ -9,6 +9,7 @@ mod picture;
 mod prover;
 mod safety;
 mod schedule;
+mod steering;
 mod streams;
 mod support;
 mod timing;
