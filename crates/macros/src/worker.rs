@@ -23,7 +23,7 @@ pub(crate) fn create(actor: &Declaration) -> TokenStream {
         _ => quote!(__setup),
     });
     let call = fire::call(actor, passed.collect());
-    quote!(Ok(#call #light))
+    quote!(let __actor = #call; Ok(__actor #light))
 }
 
 /// A worker holds a copy of each parameter that is passed by value, and shares the others.

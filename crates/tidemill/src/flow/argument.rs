@@ -60,10 +60,12 @@ macro_rules! constants {
 
 constants! {
     bool => Value::Bool;
-    u8, u16, u32, i8, i16, i32, i64 => |whole| Value::Int(whole.into());
+    i64 => Value::Int;
+    u8, u16, u32, i8, i16, i32 => |whole| Value::Int(whole.into());
     // One that is too large is then refused wherever a whole number is wanted.
     u64, usize => |whole| whole.try_into().map_or(Value::Real(whole as f64), Value::Int);
-    f32, f64 => |real| Value::Real(real.into());
+    f64 => Value::Real;
+    f32 => |real| Value::Real(real.into());
     &str, String => |text| Value::Text(text.into());
     &Path, &PathBuf, PathBuf => |path| Value::Path(FilePath::new("", path));
 }
