@@ -104,6 +104,10 @@ fn load<const N: usize>(
     meaning: impl Fn(u64) -> f32,
 ) {
     let word = |stored: &[u8; N]| {
+        // Three bytes are put in vectors only if they are loaded one by one.
+        if let [low, middle, high] = stored[..] {
+            return (u32::from(low) | u32::from(middle) << 8 | u32::from(high) << 16).into();
+        }
         let mut word = [0; 8];
         word[..N].copy_from_slice(stored);
         u64::from_le_bytes(word)
@@ -129,17 +133,21 @@ fn store<const N: usize>(
     (floats, bytes, is_big_endian): (&[f32], &mut [u8], bool),
     word: impl Fn(f32) -> u64,
 ) {
+    let put = |word: u64, stored: &mut [u8; N]| match &mut stored[..] {
+        [low, middle, high] => [*low, *middle, *high, _] = (word as u32).to_le_bytes(),
+        stored => stored.copy_from_slice(&word.to_le_bytes()[..N]),
+    };
     vectorised(
         #[inline(always)]
         move || {
             let pairs = floats.iter().zip(bytes.as_chunks_mut::<N>().0);
             if is_big_endian {
                 for (&float, stored) in pairs {
-                    stored.copy_from_slice(&word(float).to_be_bytes()[8 - N..]);
+                    put(word(float).swap_bytes() >> (64 - 8 * N), stored);
                 }
             } else {
                 for (&float, stored) in pairs {
-                    stored.copy_from_slice(&word(float).to_le_bytes()[..N]);
+                    put(word(float), stored);
                 }
             }
         },
