@@ -37,9 +37,8 @@ def scaled(samples):
     if samples.dtype.kind == "f":
         return samples.astype(np.float32)
     top = 2.0 ** (8 * samples.dtype.itemsize - 1)
-    return (samples.astype(np.float32) if samples.dtype.kind == "i" else samples - top).astype(
-        np.float32
-    ) / np.float32(top)
+    signed = samples if samples.dtype.kind == "i" else samples - top
+    return signed.astype(np.float32) / np.float32(top)
 
 
 def reference(path):
@@ -198,6 +197,11 @@ def test_loose_wav_files_read_without_complaint(folder, data):
         assert (folder.path / "out.s16").read_bytes() == RAMP.tobytes()
 
 
+def test_the_padding_of_a_piped_wav_is_no_trailing_byte(folder):
+    data = riff(fmt(frame=3, bits=24), chunk(b"data", bytes(9), 0x7FFFEFFF), size=0x7FFFF024)
+    assert b"warning" not in piped(folder, 'signal.read("-") -> discard()', data).stderr
+
+
 def test_stereo_reads_as_iq_and_its_depth_stays_with_iq(folder):
     wavfile.write(folder.path / "in.wav", 8000, np.stack([RAMP, -RAMP], axis=1))
     folder.run(
@@ -334,8 +338,8 @@ def test_a_mistake_is_refused_before_anything_is_written(folder, graph, cause):
 @pytest.mark.parametrize(
     "graph",
     [
-        'graph Copy(file: path) {\n signal.read(file) -> signal.gain(1) -> signal.write("out/{stem}.wav")\n}\n'
-        'each("*.wav", Copy)',
+        'graph Copy(file: path) {\n signal.read(file) -> signal.gain(1)\n'
+        ' -> signal.write("out/{stem}.wav")\n}\neach("*.wav", Copy)',
         "graph Load(file: path) out y {\n signal.read(file) -> y\n}\n"
         'each("*.wav", Load) -> signal.write("out/{stem}.wav", encoding: "s16", rate: 8000)',
     ],
@@ -419,7 +423,8 @@ def test_a_failed_run_leaves_a_playable_partial_file_and_harms_no_other(folder):
     assert b"truncated during the run" in said
     assert b"out.wav.2.partial" in said
     assert len(folder.load_wav("out.wav.2.partial")[1]) > 0
-    assert {(folder.path / name).read_text() for name in ["out.wav", "out.wav.partial"]} == {"older"}
+    for name in ["out.wav", "out.wav.partial"]:
+        assert (folder.path / name).read_text() == "older"
 
 
 def test_what_a_killed_run_leaves_still_plays(folder):

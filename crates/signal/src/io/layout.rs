@@ -38,7 +38,7 @@ pub(super) struct Layout {
     pub least: u64,
     /// They take at most so much. Short of that, they last until the file ends.
     pub most: u64,
-    /// What the format allows to follow `most`.
+    /// What the format allows to follow the frames.
     pub footer: u64,
 }
 
@@ -85,8 +85,11 @@ impl Layout {
                 "it was cut off, or its format or channels are not as given",
             ),
         };
+        // A WAV file of unknown length is padded to an even one, too.
+        let is_unknown = (self.most, self.footer) == (u64::MAX, 1);
+        let is_padding = is_unknown && stray == 1 && present.is_multiple_of(2);
         let bytes = if stray == 1 { "byte" } else { "bytes" };
         let message = format!("left out {stray} trailing {bytes} of {name}, {cause}");
-        (stray > 0).then_some(Flaw::Trailing(message, help))
+        (stray > 0 && !is_padding).then_some(Flaw::Trailing(message, help))
     }
 }

@@ -52,7 +52,7 @@ pub(super) fn parse(peek: Peek<'_>, size: Option<u64>) -> Result<Option<Layout>>
             let footer = end.saturating_sub(data_end).max(len % 2);
             let is_borne_out = len > 0 && size == Some(end);
             return Ok(Some(if is_stand_in(len) && footer <= 1 && !is_borne_out {
-                Layout { start, ..Layout::raw(samples) }
+                Layout { start, footer: 1, ..Layout::raw(samples) }
             } else {
                 Layout { samples, start, least: len, most: len, footer }
             }));
