@@ -15,7 +15,7 @@ def listed(numbers):
 
 
 def design(folder, node):
-    printed = np.array(folder.run(f"shown = print()\n{node} -> shown")["printed"]["shown"][0])
+    printed = np.array(folder.run(f"shown = print()\n{node} -> shown")["printed"]["shown"])
     return printed @ [1, 1j] if "complex: true" in node else printed
 
 
@@ -230,6 +230,7 @@ def test_rates_reach_the_file_and_fixed_ones_are_proved(folder):
     ("node", "command", "message"),
     [
         ("fir([])", "run", "must hold 1 to"),
+        ('fir([1, "a"])', "run", "no number"),
         ("fir(0.5)", "check", "must be a list of numbers"),
         ("fir([1, 1e300])", "run", "index 1 is no finite f32"),
         ("iir(b: [1], a: [1, -1.01])", "check", "unstable"),

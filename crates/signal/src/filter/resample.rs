@@ -33,10 +33,10 @@ fn resample(
     #[param(min = 1e-6, structural)]
     from: Option<f64>,
     /// The share of the lower rate's bandwidth that passes unchanged.
-    #[param(min = 0.1, max = 0.999, default = 0.91)]
+    #[param(min = 0.5, max = 0.999, default = 0.91)]
     passband: f64,
     /// How far down everything past that bandwidth is, in decibels.
-    #[param(min = 20.0, max = 140.0, default = 120.0)]
+    #[param(min = 60.0, max = 140.0, default = 120.0)]
     attenuation: f64,
     /// Whether it leaves the filter's delay in, as `signal.fir` does. Its rates are then fixed, so
     /// that `check` can prove the graph, and `n` frames give `floor(n * to / from)`.

@@ -42,7 +42,8 @@ impl Taps {
             let (real, imaginary) = parts.concat().iter().map(|tap| (tap.re, tap.im)).unzip();
             return Ok(Taps { real, imaginary: Some(imaginary) });
         }
-        Ok(Taps { real: Vec::read(given)?, imaginary: None })
+        let real = Vec::read(given).map_err(|_| bad("`taps` holds something that is no number"))?;
+        Ok(Taps { real, imaginary: None })
     }
 }
 

@@ -57,7 +57,7 @@ fn chebyshev(
     #[param(min = 1e-6)]
     rate: f64,
     /// How many poles, or pairs of poles for a band.
-    #[param(min = 1, max = 64, default = 4)]
+    #[param(min = 1, max = 32, default = 4)]
     order: usize,
     /// How far the passband dips, in decibels.
     #[param(min = 1e-6, max = 40.0)]
