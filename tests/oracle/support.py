@@ -58,7 +58,9 @@ class Folder:
     def run(self, graph, *options, status=0, command="run"):
         """Runs the text of a graph, and gives its report."""
         (self.path / "g.flow").write_text(graph)
-        return json.loads(self.tidemill(command, "g.flow", "--json", *options, status=status).stdout)
+        return json.loads(
+            self.tidemill(command, "g.flow", "--json", *options, status=status).stdout
+        )
 
     def refusal(self, graph, *options, command="run"):
         """The message of the first error of a graph that must fail."""

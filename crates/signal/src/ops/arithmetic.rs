@@ -11,7 +11,7 @@ use tidemill_engine::{
 
 use super::channels::{all_arriving, all_inputs, spread};
 use super::complex::promote;
-use super::number::{Number, Symbol};
+use super::number::{Number, Symbol, with_formula};
 use super::{bad_argument, pure};
 use crate::frame::{Frame, same_frames, vectorised};
 
@@ -24,7 +24,7 @@ fn gain(
 ) -> Result<Actor> {
     let gain = Gain { frame: Frame::of_input(setup, 0)?, factor };
     let actor = Actor::new(move || gain).in_place().ignores_position();
-    Ok(with_formula(actor, gain.frame, gain.apply(Symbol::input("input"))))
+    with_formula(actor, setup, |inputs| gain.apply(inputs[0].clone()))
 }
 
 #[derive(Clone, Copy)]
@@ -146,9 +146,12 @@ impl Fold for Weighted {
 
 fn folding(setup: &Setup<'_>, fold: impl Fold) -> Result<Actor> {
     let (frames, out) = (all_inputs(setup)?, Frame::of_output(setup, 0)?);
-    let symbol = |edge| Symbol::edge("inputs", edge);
-    let start = fold.first().map_or(symbol(0), |first| first(symbol(0)));
-    let formula = (1..frames.len()).fold(start, |done, edge| fold.next(edge)(done, symbol(edge)));
+    let spelt = fold.clone();
+    let spell = |inputs: &[Symbol]| {
+        let start = spelt.first().map_or(inputs[0].clone(), |first| first(inputs[0].clone()));
+        let start = if out.is_complex { start.promoted() } else { start };
+        (1..inputs.len()).fold(start, |done, edge| spelt.next(edge)(done, inputs[edge].clone()))
+    };
     let actor = pure(move |_, inputs| {
         let mut result = take(&mut inputs[0]);
         if let Some(first) = fold.first() {
@@ -173,7 +176,7 @@ fn folding(setup: &Setup<'_>, fold: impl Fold) -> Result<Actor> {
         }
         Ok(result)
     });
-    Ok(with_formula(actor, out, formula))
+    with_formula(actor, setup, spell)
 }
 
 /// Combines the floats of `done`, as samples of type `A`, with those of `other`.
@@ -191,11 +194,6 @@ pub(super) fn zip<A: bytemuck::Pod, B: bytemuck::Pod>(
             }
         },
     );
-}
-
-/// A formula's token is one real number.
-fn with_formula(actor: Actor, frame: Frame, formula: Symbol) -> Actor {
-    if frame.width() == 1 { actor.formula(formula.0) } else { actor }
 }
 
 /// Inputs that are not known yet are passed over, so that the types in a loop follow from what

@@ -1,13 +1,10 @@
 //! Taking frames apart and putting them together.
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use tidemill_engine::{
-    Actor, Batch, Complex32, Context, Error, Outputs, Refinement, Result, Setup, actor,
-};
+use tidemill_engine::{Actor, Batch, Context, Error, Outputs, Refinement, Result, Setup, actor};
 
 use super::complex::promote;
 use super::{pure, whole_constant};
-use crate::frame::{Frame, vectorised};
+use crate::frame::Frame;
 
 /// Gives each channel an output of its own: `channel0`, `channel1` and so on.
 #[actor("signal.split", inputs(input), outputs(channel0, channel1), refine = split_ports, light)]
@@ -85,8 +82,14 @@ fn joined_frame(node: &mut Refinement<'_>) -> Result<()> {
 
 /// In `refine`: makes the one input take any number of edges, and says what reaches each.
 pub(super) fn all_arriving(node: &mut Refinement<'_>) -> Result<Vec<Option<Frame>>> {
-    node.signature.inputs[0].variadic = true;
-    (0..node.input_count()).map(|edge| Frame::arriving(node, edge)).collect()
+    let (edges, ports) = (node.input_count(), &mut node.signature.inputs);
+    ports[0].variadic = true;
+    // Formulas and messages tell the edges apart by name.
+    for edge in 1..edges {
+        ports.push(ports[0].clone());
+        ports[edge].name = format!("{}[{edge}]", ports[0].name).into();
+    }
+    (0..edges).map(|edge| Frame::arriving(node, edge)).collect()
 }
 
 /// What reaches each input.
@@ -103,72 +106,58 @@ pub(super) fn spread(batch: Batch, frame: Frame) -> Result<Batch> {
     Ok(frame.make(batch.len(), |out| repeat(floats, frame.parts(), out)))
 }
 
-/// Evaluates `$fast` with `$T` as an array of `$width` floats, if that is one of the common
-/// widths, whose copies then need no call.
-macro_rules! by_width {
-    ($width:expr, $T:ident => $fast:expr, $general:expr) => {
-        match $width {
-            1 => {
-                type $T = f32;
-                $fast
-            }
-            2 => {
-                type $T = Complex32;
-                $fast
-            }
-            4 => {
-                type $T = [f32; 4];
-                $fast
-            }
-            _ => $general,
+/// Calls `$function`, with its last argument as a constant if that is a small and common size.
+/// Copies and loops of such a size are then unrolled.
+macro_rules! by_size {
+    ($function:ident($($argument:expr),*; $size:expr)) => {
+        match $size {
+            1 => $function($($argument,)* 1),
+            2 => $function($($argument,)* 2),
+            3 => $function($($argument,)* 3),
+            4 => $function($($argument,)* 4),
+            6 => $function($($argument,)* 6),
+            size => $function($($argument,)* size),
         }
     };
 }
 
 /// Fills `out` by repeating each run of `width` floats equally often.
 pub(super) fn repeat(floats: &[f32], width: usize, out: &mut [f32]) {
-    fn items<T: Pod>(items: &[T], times: usize, out: &mut [T]) {
-        vectorised(
-            #[inline(always)]
-            move || match times {
-                2 => out
-                    .as_chunks_mut()
-                    .0
-                    .iter_mut()
-                    .zip(items)
-                    .for_each(|(out, &item)| *out = [item; 2]),
-                _ => out.chunks_exact_mut(times).zip(items).for_each(|(out, &item)| out.fill(item)),
-            },
-        );
-    }
-    let times = out.len() / floats.len();
-    by_width!(
-        width,
-        T => items::<T>(cast_slice(floats), times, cast_slice_mut(out)),
-        for (out, run) in out.chunks_exact_mut(times * width).zip(floats.chunks_exact(width)) {
-            out.chunks_exact_mut(width).for_each(|out| out.copy_from_slice(run));
+    #[inline(always)]
+    fn repeat(floats: &[f32], out: &mut [f32], width: usize, times: usize) {
+        for (all, run) in out.chunks_exact_mut(times * width).zip(floats.chunks_exact(width)) {
+            for copy in 0..times {
+                all[copy * width..][..width].copy_from_slice(run);
+            }
         }
-    );
+    }
+    match (width, out.len() / floats.len()) {
+        (1, times) => by_size!(repeat(floats, out, 1; times)),
+        (2, times) => by_size!(repeat(floats, out, 2; times)),
+        (_, times) => repeat(floats, out, width, times),
+    }
 }
 
 /// Copies a run of `width` floats out of every `stride`, the first of them at `start`.
 pub(super) fn pick(floats: &[f32], stride: usize, start: usize, out: &mut [f32], width: usize) {
-    let runs = floats.chunks_exact(stride).map(|all| &all[start..start + width]);
-    by_width!(
-        width,
-        T => runs.zip(cast_slice_mut::<_, T>(out)).for_each(|(run, out)| *out = cast_slice(run)[0]),
-        runs.zip(out.chunks_exact_mut(width)).for_each(|(run, out)| out.copy_from_slice(run))
-    );
+    #[inline(always)]
+    fn pick(floats: &[f32], stride: usize, start: usize, out: &mut [f32], width: usize) {
+        for (all, out) in floats.chunks_exact(stride).zip(out.chunks_exact_mut(width)) {
+            out.copy_from_slice(&all[start..start + width]);
+        }
+    }
+    by_size!(pick(floats, stride, start, out; width));
 }
 
 /// The reverse of [`pick`], which leaves the rest of `out` as it is.
 pub(super) fn place(floats: &[f32], width: usize, out: &mut [f32], stride: usize, start: usize) {
-    let places = out.chunks_exact_mut(stride).map(|all| &mut all[start..start + width]);
-    by_width!(
-        width,
-        T => places.zip(cast_slice::<_, T>(floats)).for_each(|(out, run)| cast_slice_mut(out)[0] = *run),
-        places.zip(floats.chunks_exact(width)).for_each(|(out, run)| out.copy_from_slice(run))
-    );
+    #[inline(always)]
+    fn place(floats: &[f32], out: &mut [f32], stride: usize, start: usize, width: usize) {
+        for (all, run) in out.chunks_exact_mut(stride).zip(floats.chunks_exact(width)) {
+            all[start..start + width].copy_from_slice(run);
+        }
+    }
+    by_size!(place(floats, out, stride, start; width));
 }
 
 /// One channel of some frames.

@@ -8,19 +8,20 @@ use tidemill_engine::{Actor, Batch, Complex32, Error, Refinement, Result, Setup,
 use super::arithmetic::zip;
 use super::channels::all_arriving;
 use super::maths::{angle, length};
+use super::number::{Parts, with_formula};
 use super::pure;
 use crate::frame::{Frame, give_frames, same_frames, vectorised};
 
 /// Gives the real part of each sample.
 #[actor("signal.real", inputs(input), outputs(out), refine = real_frames, light)]
 fn real(setup: &Setup<'_>) -> Result<Actor> {
-    measuring(setup, |z| z.re)
+    with_formula(measuring(setup, Parts::real)?, setup, |inputs| inputs[0].clone().real())
 }
 
 /// Gives the imaginary part of each sample.
 #[actor("signal.imaginary", inputs(input), outputs(out), refine = real_frames, light)]
 fn imaginary(setup: &Setup<'_>) -> Result<Actor> {
-    measuring(setup, |z| z.im)
+    with_formula(measuring(setup, Parts::imaginary)?, setup, |inputs| inputs[0].clone().imaginary())
 }
 
 /// Gives the absolute value of each sample.
@@ -39,10 +40,11 @@ fn phase(setup: &Setup<'_>) -> Result<Actor> {
 #[actor("signal.conjugate", inputs(input), outputs(out), refine = same_frames, light)]
 fn conjugate(setup: &Setup<'_>) -> Result<Actor> {
     let frame = Frame::of_input(setup, 0)?;
-    Ok(pure(move |_, inputs| {
+    let actor = pure(move |_, inputs| {
         let batch = take(&mut inputs[0]);
-        if frame.is_complex { convert(&batch, |z: Complex32| z.conj()) } else { Ok(batch) }
-    }))
+        if frame.is_complex { convert(&batch, Complex32::conjugate) } else { Ok(batch) }
+    });
+    with_formula(actor, setup, |inputs| inputs[0].clone().conjugate())
 }
 
 /// Makes complex samples of real ones. The first edge brings the real parts, and a second, if
@@ -50,14 +52,17 @@ fn conjugate(setup: &Setup<'_>) -> Result<Actor> {
 #[actor("signal.complex", inputs(parts), outputs(out), refine = paired_parts, light)]
 fn complex(setup: &Setup<'_>) -> Result<Actor> {
     let frame = Frame::of_input(setup, 0)?;
-    Ok(pure(move |_, inputs| {
+    let actor = pure(move |_, inputs| {
         let mut samples = promote(take(&mut inputs[0]), frame)?;
         if let Some(imaginary) = inputs.get(1) {
             let floats = frame.complex().floats_mut(&mut samples)?;
-            zip(floats, imaginary.tokens()?, |z: Complex32, im| Complex32::new(z.re, im));
+            zip(floats, imaginary.tokens()?, Complex32::with_imaginary);
         }
         Ok(samples)
-    }))
+    });
+    with_formula(actor, setup, |parts| {
+        parts[1..].iter().cloned().fold(parts[0].clone().promoted(), Parts::with_imaginary)
+    })
 }
 
 fn paired_parts(node: &mut Refinement<'_>) -> Result<()> {

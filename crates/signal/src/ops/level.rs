@@ -41,37 +41,55 @@ fn one_for_a_block(node: &mut Refinement<'_>) -> Result<()> {
 ///
 /// The order of a sum depends only on the size of its block.
 fn block_levels(floats: &[f32], parts: usize, channels: usize, levels: &mut [f32]) {
-    const LANES: usize = 32;
     let (width, block) = (parts * channels, floats.len() / (levels.len() / channels));
-    let square = |part: &f32| f64::from(*part) * f64::from(*part);
     let share = width as f64 / block as f64;
+    // Where frames fit the lanes evenly, each lane sums one part of one channel.
+    let in_lanes = block >= LANES && LANES.is_multiple_of(width);
+    for (block, levels) in floats.chunks_exact(block).zip(levels.chunks_exact_mut(channels)) {
+        let lanes = in_lanes.then(|| lane_sums(block, width, square));
+        let sum_of = |part: usize| match &lanes {
+            Some(lanes) => lanes[part],
+            None => block.chunks_exact(width).map(|frame| square(frame[part].into())).sum(),
+        };
+        for (channel, level) in levels.iter_mut().enumerate() {
+            let sum: f64 = (channel * parts..(channel + 1) * parts).map(sum_of).sum();
+            *level = (sum * share).sqrt() as f32;
+        }
+    }
+}
+
+#[inline(always)]
+fn square(part: f64) -> f64 {
+    part * part
+}
+
+/// Sums that grow side by side.
+const LANES: usize = 32;
+
+/// For frames of `width` floats, a divisor of [`LANES`]: the first `width` results are the sums of
+/// `term` for each place in a frame.
+pub(super) fn lane_sums(floats: &[f32], width: usize, term: impl Fn(f64) -> f64) -> [f64; LANES] {
+    let (rows, rest) = floats.as_chunks::<LANES>();
+    let mut lanes = [0.0; LANES];
+    lanes.iter_mut().zip(rest).for_each(|(sum, &part)| *sum = term(part.into()));
     vectorised(
         #[inline(always)]
         move || {
-            for (block, levels) in floats.chunks_exact(block).zip(levels.chunks_exact_mut(channels))
-            {
-                // Where frames fit the lanes evenly, each lane sums one part of one channel.
-                let (rows, rest) = if LANES.is_multiple_of(width) {
-                    block.as_chunks::<LANES>()
-                } else {
-                    (&[][..], block)
-                };
-                let mut lanes = [0.0; LANES];
-                for row in rows {
-                    lanes.iter_mut().zip(row).for_each(|(sum, part)| *sum += square(part));
-                }
-                let lanes = if rows.is_empty() { &[] } else { &lanes[..] };
-                for (channel, level) in levels.iter_mut().enumerate() {
-                    let mut sum = 0.0;
-                    for first in channel * parts..(channel + 1) * parts {
-                        sum += lanes.iter().skip(first).step_by(width).sum::<f64>();
-                        sum += rest.iter().skip(first).step_by(width).map(square).sum::<f64>();
-                    }
-                    *level = (sum * share).sqrt() as f32;
+            for row in rows {
+                for lane in 0..LANES {
+                    lanes[lane] += term(row[lane].into());
                 }
             }
+            for half in [16, 8, 4, 2, 1] {
+                if half >= width {
+                    for lane in 0..half {
+                        lanes[lane] += lanes[lane + half];
+                    }
+                }
+            }
+            lanes
         },
-    );
+    )
 }
 
 /// Holds the level of each channel steady: automatic gain control.

@@ -2,7 +2,10 @@
 
 use std::ops::{Add, Mul};
 
-use tidemill_expr::{BinaryOp, Expr, ExprKind, Span, Value};
+use tidemill_engine::{Actor, Complex32, Result, Setup};
+use tidemill_expr::{BinaryOp, Expr, ExprKind, Span, UnaryOp, Value};
+
+use crate::frame::Frame;
 
 /// What combines with a `B`: a sample, or a [`Symbol`].
 pub(super) trait Number<B = Self>:
@@ -12,22 +15,113 @@ pub(super) trait Number<B = Self>:
 
 impl<A, B> Number<B> for A where A: Add<B, Output = A> + Mul<B, Output = A> + Mul<f32, Output = A> {}
 
-/// A number that records what is done to it.
-pub(super) struct Symbol(pub Expr);
+/// What has a real and an imaginary part: a complex sample, or a [`Symbol`].
+pub(super) trait Parts {
+    type Real;
+
+    fn real(self) -> Self::Real;
+
+    fn imaginary(self) -> Self::Real;
+
+    fn with_imaginary(self, part: Self::Real) -> Self;
+
+    fn conjugate(self) -> Self;
+}
+
+impl Parts for Complex32 {
+    type Real = f32;
+
+    #[inline(always)]
+    fn real(self) -> f32 {
+        self.re
+    }
+
+    #[inline(always)]
+    fn imaginary(self) -> f32 {
+        self.im
+    }
+
+    #[inline(always)]
+    fn with_imaginary(self, im: f32) -> Self {
+        Complex32 { im, ..self }
+    }
+
+    #[inline(always)]
+    fn conjugate(self) -> Self {
+        self.conj()
+    }
+}
+
+/// Gives `actor` the formula that `spell` makes of its inputs, if each token is one sample.
+pub(super) fn with_formula(
+    actor: Actor,
+    setup: &Setup<'_>,
+    spell: impl FnOnce(&[Symbol]) -> Symbol,
+) -> Result<Actor> {
+    // Each complex factor doubles the size of a formula.
+    const MOST_INPUTS: usize = 8;
+    let inputs = &setup.signature().inputs;
+    if Frame::of_output(setup, 0)?.channels > 1 || inputs.len() > MOST_INPUTS {
+        return Ok(actor);
+    }
+    let symbol =
+        |at: usize| Ok(Symbol::named(&inputs[at].name, Frame::of_input(setup, at)?.is_complex));
+    let symbols: Vec<Symbol> = (0..inputs.len()).map(symbol).collect::<Result<_>>()?;
+    Ok(actor.formula(spell(&symbols).into()))
+}
+
+/// A sample that records what is done to it. It does so part by part, since a formula would make
+/// a real operand complex, and that changes the sign of some zeros.
+#[derive(Clone)]
+pub(super) struct Symbol {
+    re: Expr,
+    im: Option<Expr>,
+}
 
 impl Symbol {
-    /// The sample on an input.
-    pub fn input(name: &str) -> Symbol {
-        Symbol::of(ExprKind::Name(name.into()))
+    pub fn named(name: &str, is_complex: bool) -> Symbol {
+        let name = expr(ExprKind::Name(name.into()));
+        match is_complex {
+            true => Symbol { re: call("re", [name.clone()]), im: Some(call("im", [name])) },
+            false => name.into(),
+        }
     }
 
-    /// The sample on one of the edges into a variadic input.
-    pub fn edge(name: &str, edge: usize) -> Symbol {
-        Symbol::of(ExprKind::Index(Symbol::input(name).0, Value::Int(edge as i64).into()))
+    /// It as a complex sample.
+    pub fn promoted(self) -> Symbol {
+        self.clone().with_imaginary(self.imaginary())
+    }
+}
+
+impl From<Expr> for Symbol {
+    fn from(re: Expr) -> Symbol {
+        Symbol { re, im: None }
+    }
+}
+
+impl From<Symbol> for Expr {
+    fn from(Symbol { re, im }: Symbol) -> Expr {
+        im.map_or(re.clone(), |im| call("complex", [re, im]))
+    }
+}
+
+impl Parts for Symbol {
+    type Real = Symbol;
+
+    fn real(self) -> Symbol {
+        self.re.into()
     }
 
-    fn of(kind: ExprKind) -> Symbol {
-        Symbol(Expr::new(kind, Span::NONE))
+    fn imaginary(self) -> Symbol {
+        self.im.unwrap_or_else(|| constant(0.0)).into()
+    }
+
+    fn with_imaginary(self, part: Symbol) -> Symbol {
+        Symbol { im: Some(part.re), ..self }
+    }
+
+    fn conjugate(self) -> Symbol {
+        Symbol { im: self.im.map(|im| expr(ExprKind::Unary(UnaryOp::Negate, im))), ..self }
     }
 }
 
@@ -35,7 +129,8 @@ impl Add for Symbol {
     type Output = Symbol;
 
     fn add(self, other: Symbol) -> Symbol {
-        Symbol::of(ExprKind::Binary(BinaryOp::Add, self.0, other.0))
+        let sum = |a, b| binary(BinaryOp::Add, a, b);
+        Symbol { re: sum(self.re, other.re), im: self.im.into_iter().chain(other.im).reduce(sum) }
     }
 }
 
@@ -43,7 +138,14 @@ impl Mul for Symbol {
     type Output = Symbol;
 
     fn mul(self, other: Symbol) -> Symbol {
-        Symbol::of(ExprKind::Binary(BinaryOp::Multiply, self.0, other.0))
+        let product = |a: &Expr, b: &Expr| binary(BinaryOp::Multiply, a.clone(), b.clone());
+        let mut re = product(&self.re, &other.re);
+        if let (Some(a), Some(b)) = (&self.im, &other.im) {
+            re = binary(BinaryOp::Subtract, re, product(a, b));
+        }
+        let crossed =
+            [other.im.map(|b| product(&self.re, &b)), self.im.map(|a| product(&a, &other.re))];
+        Symbol { re, im: crossed.into_iter().flatten().reduce(|a, b| binary(BinaryOp::Add, a, b)) }
     }
 }
 
@@ -51,6 +153,22 @@ impl Mul<f32> for Symbol {
     type Output = Symbol;
 
     fn mul(self, factor: f32) -> Symbol {
-        self * Symbol::of(ExprKind::Call("f32".into(), vec![Value::Real(factor.into()).into()]))
+        self * Symbol::from(constant(factor))
     }
+}
+
+fn constant(value: f32) -> Expr {
+    call("f32", [Value::Real(value.into()).into()])
+}
+
+fn binary(op: BinaryOp, a: Expr, b: Expr) -> Expr {
+    expr(ExprKind::Binary(op, a, b))
+}
+
+fn call<const N: usize>(function: &str, arguments: [Expr; N]) -> Expr {
+    expr(ExprKind::Call(function.into(), arguments.into()))
+}
+
+fn expr(kind: ExprKind) -> Expr {
+    Expr::new(kind, Span::NONE)
 }

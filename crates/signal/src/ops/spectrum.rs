@@ -13,6 +13,7 @@ use tidemill_engine::{
 use super::arithmetic::zip;
 use super::channels::{gather, place};
 use super::fourier::Transform;
+use super::level::lane_sums;
 use super::maths::power;
 use super::{bad_argument, pure, whole_constant};
 use crate::filter::window::Window;
@@ -204,14 +205,9 @@ impl Welch {
 }
 
 fn mean(samples: &[Complex32]) -> Complex32 {
-    const LANES: usize = 16;
-    let (rows, rest) = bytemuck::cast_slice::<_, f32>(samples).as_chunks::<LANES>();
-    let mut lanes = [0.0; LANES];
-    for row in rows.iter().map(|row| &row[..]).chain([rest]) {
-        lanes.iter_mut().zip(row).for_each(|(sum, &part)| *sum += f64::from(part));
-    }
-    let part = |first| lanes.iter().skip(first).step_by(2).sum::<f64>() / samples.len() as f64;
-    Complex32::new(part(0) as f32, part(1) as f32)
+    let [re, im, ..] = lane_sums(bytemuck::cast_slice(samples), 2, |part| part);
+    let count = samples.len() as f64;
+    Complex32::new((re / count) as f32, (im / count) as f32)
 }
 
 /// The spectrum of all that it is given.

@@ -3,11 +3,11 @@
 use std::f64::consts::TAU;
 
 use tidemill_engine::{Complex32, Hertz};
-use tidemill_expr::Value;
+use tidemill_expr::Expr;
 
 use super::maths::{angle, length, ln, phasor};
 use super::modulation::turns;
-use super::number::Symbol;
+use super::number::{Parts, Symbol};
 use super::sources::Distribution;
 use super::units::Rotation;
 
@@ -92,10 +92,12 @@ fn no_bit_depends_on_where_a_batch_starts() {
 
 #[test]
 fn symbols_spell_out_their_arithmetic() {
-    let formula = Symbol::edge("x", 0) + Symbol::edge("x", 1) * Symbol::input("y") * 0.5;
-    let value = formula.0.evaluate(&|name| match name {
-        "x" => Some(Value::List([Value::Real(1.0), Value::Real(3.0)].into())),
-        _ => Some(Value::Real(4.0)),
-    });
-    assert_eq!(value.unwrap(), Value::Real(7.0));
+    let (z, x) = (|| Symbol::named("z", true), || Symbol::named("x", false));
+    let spelt = |symbol: Symbol| Expr::from(symbol).to_string();
+    assert_eq!(spelt(x() + x() * 0.5), "x + x * f32(0.5)");
+    assert_eq!(spelt(z() * x() + x()), "complex(re(z) * x + x, im(z) * x)");
+    assert_eq!(
+        spelt(z() * z().conjugate()),
+        "complex(re(z) * re(z) - im(z) * -im(z), re(z) * -im(z) + im(z) * re(z))"
+    );
 }

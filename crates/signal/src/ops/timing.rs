@@ -89,7 +89,7 @@ fn hold(
     let frame = Frame::of_input(setup, 0)?;
     Ok(multirate(move |cx, inputs| {
         let floats = frame.floats(&inputs[0])?;
-        make_many(cx, frame, |out| repeat(floats, frame.width(), out))
+        Ok(frame.make(cx.due(0), |out| repeat(floats, frame.width(), out)))
     }))
 }
 
@@ -104,19 +104,11 @@ fn upsample(
     let frame = Frame::of_input(setup, 0)?;
     Ok(multirate(move |cx, inputs| {
         let floats = frame.floats(&inputs[0])?;
-        make_many(cx, frame, |out| {
+        Ok(frame.make(cx.due(0), |out| {
             out.fill(0.0);
             place(floats, frame.width(), out, out.len() / cx.count(), 0);
-        })
+        }))
     }))
-}
-
-/// The frames that are due, unless they alone are more than the run's memory.
-fn make_many(cx: &Context<'_>, frame: Frame, fill: impl FnOnce(&mut [f32])) -> Result<Batch> {
-    const LARGE: usize = 1 << 24;
-    let bytes = cx.due(0).saturating_mul(frame.width() * size_of::<f32>());
-    let _memory = (bytes > LARGE).then(|| cx.reserve(bytes)).transpose()?;
-    Ok(frame.make(cx.due(0), fill))
 }
 
 fn more_frames(node: &mut Refinement<'_>) -> Result<()> {
