@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::{Expr, ExprKind, Piece, Value};
+use crate::{Expr, ExprKind, Piece, Scalar, Value};
 
 /// Binding strengths above those of every [`BinaryOp`](crate::BinaryOp).
 const PREFIX: u8 = u8::MAX - 1;
@@ -85,6 +85,12 @@ impl fmt::Display for Value {
             Value::Bool(truth) => write!(f, "{truth}"),
             Value::Int(whole) => write!(f, "{whole}"),
             Value::Real(real) => write!(f, "{real:?}"),
+            Value::Number(number) => match (number.scalar(), number.plain()) {
+                (Scalar::C32, _) => write!(f, "{number}"),
+                // No literal is that large.
+                (_, Value::Number(_)) => write!(f, "wrap(u64({}))", number.bits() as i64),
+                (scalar, _) => write!(f, "{scalar}({number})"),
+            },
             Value::List(items) => write!(f, "[{}]", commas(items)),
         }
     }

@@ -1,7 +1,7 @@
 //! The reference evaluator. One walk serves both full and partial evaluation.
 
 use crate::{
-    BinaryOp, EvalError, Expr, ExprKind, Fault, Name, Piece, Span, Value, functions, operators,
+    BinaryOp, EvalError, Expr, ExprKind, Fault, Name, Operation, Overflow, Piece, Span, Value, operators,
     text,
 };
 
@@ -25,8 +25,7 @@ impl Expr {
     /// ```
     pub fn evaluate(&self, names: &dyn Fn(&str) -> Option<Value>) -> Result<Value, EvalError> {
         let names = &mut |name: &Name, _| names(name).map(Partial::Known);
-        let mut walk = Walk { names, complete: true, certain: true, work: &mut 0 };
-        match walk.fold(self)? {
+        match Walk::whole(self, names, true, &mut 0)? {
             Partial::Known(value) => Ok(value),
             Partial::Open(_) => unreachable!("a complete walk fails at the first unknown name"),
         }
@@ -48,7 +47,7 @@ impl Expr {
         names: &mut dyn FnMut(&Name, Span) -> Option<Partial>,
         work: &mut u64,
     ) -> Result<Partial, EvalError> {
-        Walk { names, complete: false, certain: true, work }.fold(self)
+        Walk::whole(self, names, false, work)
     }
 }
 
@@ -79,18 +78,30 @@ impl Partial {
     }
 }
 
+type Names<'a> = &'a mut dyn FnMut(&Name, Span) -> Option<Partial>;
+
 struct Walk<'a> {
-    names: &'a mut dyn FnMut(&Name, Span) -> Option<Partial>,
+    names: Names<'a>,
     /// Whether an unknown name is a fault.
     complete: bool,
     /// Whether the part in hand is reached whatever the open names turn out to be.
     certain: bool,
+    overflow: Overflow,
     work: &'a mut u64,
 }
 
 type Folded = Result<Partial, EvalError>;
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    /// A number's type ends with the expression that gave it one.
+    fn whole(expr: &Expr, names: Names<'a>, complete: bool, work: &'a mut u64) -> Folded {
+        let mut walk = Walk { names, complete, certain: true, overflow: Overflow::Fail, work };
+        Ok(match walk.fold(expr)? {
+            Partial::Known(value) => Partial::Known(value.plain()),
+            open => open,
+        })
+    }
+
     fn fold(&mut self, expr: &Expr) -> Folded {
         self.charge(1);
         match &*expr.kind {
@@ -162,14 +173,16 @@ impl Walk<'_> {
 
     /// Folds a form that needs all its operands.
     fn strict(&mut self, expr: &Expr) -> Folded {
-        if let ExprKind::Call(name, arguments) = &*expr.kind {
-            functions::check_call(name, arguments.len(), expr.span)?;
+        let (operation, outer) = (expr.operation()?, self.overflow);
+        if let Some(Operation::Within(overflow)) = operation {
+            self.overflow = overflow;
         }
         let mut operands = Vec::new();
         for child in expr.children() {
             operands.push(self.fold(child)?);
         }
-        match self.apply(expr, &operands) {
+        self.overflow = outer;
+        match self.apply(expr, operation, &operands) {
             Ok(Some(value)) => return Ok(Partial::Known(value)),
             Err(message) if self.certain => return Err(EvalError::invalid(message, expr.span)),
             _ => {}
@@ -180,25 +193,27 @@ impl Walk<'_> {
     }
 
     /// The value of a strict form, or `None` if an operand is still open.
-    fn apply(&mut self, expr: &Expr, operands: &[Partial]) -> Result<Option<Value>, String> {
-        use Partial::Known;
-        let all = || operands.iter().map(|operand| operand.known().cloned());
-        let value = match (&*expr.kind, operands) {
-            (ExprKind::Unary(op, _), [Known(operand)]) => Some(operators::unary(*op, operand)?),
-            (ExprKind::Binary(op, ..), [Known(left), Known(right)]) => {
-                self.measure(left)?;
-                self.measure(right)?;
-                Some(operators::binary(*op, left, right)?)
+    fn apply(
+        &mut self,
+        expr: &Expr,
+        operation: Option<Operation>,
+        operands: &[Partial],
+    ) -> Result<Option<Value>, String> {
+        let known: Option<Vec<_>> = operands.iter().map(|operand| operand.known().cloned()).collect();
+        let value = match (&*expr.kind, operation, known) {
+            (kind, Some(operation), Some(values)) => {
+                if let ExprKind::Binary(..) = kind {
+                    values.iter().try_for_each(|value| self.measure(value))?;
+                }
+                Some(operators::apply(operation, &values, self.overflow, self.work)?)
             }
-            (ExprKind::Index(..), [Known(list), Known(index)]) => {
-                return operators::index(list, index).map(Some);
+            (ExprKind::Index(..), _, Some(values)) => {
+                return operators::index(&values[0], &values[1].clone().plain()).map(Some);
             }
-            (ExprKind::List(_), _) => all().collect::<Option<_>>().map(Value::List),
-            (ExprKind::Call(name, _), _) => match all().collect::<Option<Vec<_>>>() {
-                Some(arguments) => Some(functions::call(name, &arguments, self.work)?),
-                None => None,
-            },
-            (ExprKind::Text(pieces), _) => self.text(pieces, operands)?,
+            (ExprKind::List(_), _, Some(items)) => {
+                Some(Value::List(items.into_iter().map(Value::plain).collect()))
+            }
+            (ExprKind::Text(pieces), ..) => self.text(pieces, operands)?,
             _ => None,
         };
         value.as_ref().map(|value| self.measure(value)).transpose()?;
@@ -213,7 +228,7 @@ impl Walk<'_> {
             match piece {
                 Piece::Literal(literal) => text.push(&Value::Text(literal.clone()), "")?,
                 Piece::Insert { format, .. } => match values.next().and_then(Partial::known) {
-                    Some(value) => text.push(value, format)?,
+                    Some(value) => text.push(&value.clone().plain(), format)?,
                     None => text.push_unknown(format)?,
                 },
             }

@@ -1,38 +1,68 @@
-//! What each operator does to values.
+//! What each operation does to values.
 
 use std::cmp::Ordering;
 
-use crate::{BinaryOp, UnaryOp, Value, text};
+use crate::{BinaryOp, Operation, Overflow, Sort, Value, arithmetic, text};
 
-pub(crate) fn unary(op: UnaryOp, operand: &Value) -> Result<Value, String> {
-    match (op, operand) {
-        (UnaryOp::Negate, Value::Int(whole)) => {
-            whole.checked_neg().map(Value::Int).ok_or_else(|| overflow(&format!("-({whole})")))
+/// Every operation but `&&` and `||`, which do not need both operands.
+pub(crate) fn apply(
+    operation: Operation,
+    operands: &[Value],
+    overflow: Overflow,
+    work: &mut u64,
+) -> Result<Value, String> {
+    let name = operation.name();
+    let operands = match (operation, operands) {
+        (Operation::Len, [Value::List(items)]) => return Ok(Value::Int(items.len() as i64)),
+        (Operation::Len, [other]) => {
+            let fault = || format!("`len` takes a list or text, but got {}", other.sort());
+            let text = other.as_os_str().ok_or_else(fault)?.to_string_lossy();
+            *work = work.saturating_add(text.len() as u64 / 64);
+            return Ok(Value::Int(text.chars().count() as i64));
         }
-        (UnaryOp::Negate, Value::Real(real)) => Ok(Value::Real(-real)),
-        (UnaryOp::Not, Value::Bool(truth)) => Ok(Value::Bool(!truth)),
-        (UnaryOp::Not, Value::Int(bits)) => Ok(Value::Int(!bits)),
-        _ => Err(format!("`{}` cannot take {}", op.symbol(), operand.sort())),
+        (Operation::Binary(op), [left, right]) => match untyped(op, left, right)? {
+            Some(value) => return Ok(value),
+            None => operands,
+        },
+        (_, [Value::List(items)]) if operation.takes_list() => items,
+        _ => operands,
+    };
+    if operation.takes_list() {
+        *work = work.saturating_add(operands.len() as u64);
+    }
+    match (operation, operands.iter().find(|operand| operand.number_sort().is_none())) {
+        (Operation::Sum, _) if operands.is_empty() => Ok(Value::Int(0)),
+        _ if operands.is_empty() => Err(format!("`{name}` of an empty list has no value")),
+        (_, None) => numeric(operation, operands, overflow),
+        (Operation::Unary(_), Some(other)) => Err(format!("`{name}` cannot take {}", other.sort())),
+        (Operation::Binary(op), Some(_)) => {
+            let is_text = op == BinaryOp::Add && operands[0].as_os_str().is_some();
+            let way_out = if is_text { "; to put it in text, write \"{value}\"" } else { "" };
+            let (left, right) = (operands[0].sort(), operands[1].sort());
+            Err(format!("`{name}` cannot take {left} and {right}{way_out}"))
+        }
+        (_, Some(other)) => Err(format!("`{name}` takes numbers, but got {}", other.sort())),
     }
 }
 
-/// Every operator but `&&` and `||`, which do not need both operands.
-pub(crate) fn binary(op: BinaryOp, left: &Value, right: &Value) -> Result<Value, String> {
+fn numeric(operation: Operation, operands: &[Value], overflow: Overflow) -> Result<Value, String> {
+    let sorts: Vec<Sort> = operands.iter().filter_map(Value::number_sort).collect();
+    let sort = operation.works_in(&sorts, operands.last())?;
+    let numbers = operands.iter().filter_map(Value::as_number).zip(sorts).enumerate();
+    let numbers = numbers
+        .map(|(place, (number, own))| number.cast(operation.operand(place, own, sort), Overflow::Fail))
+        .collect::<Result<Vec<_>, _>>()?;
+    let result = arithmetic::apply(operation, &numbers, overflow)?;
+    Ok(if operation.gives(sort).is_literal() { result.plain() } else { result.into() })
+}
+
+/// Joining, and comparing values that have no type. `None` for all else.
+fn untyped(op: BinaryOp, left: &Value, right: &Value) -> Result<Option<Value>, String> {
     use BinaryOp::*;
-    let value = match (op, left, right) {
+    Ok(match (op, left, right) {
+        (_, Value::Number(_), _) | (_, _, Value::Number(_)) => None,
         (Equal | NotEqual, ..) => equal(left, right).map(|same| Value::Bool(same == (op == Equal))),
-        (Less | LessOrEqual | Greater | GreaterOrEqual, ..) => order(left, right).map(|order| {
-            Value::Bool(matches!(
-                (op, order),
-                (Less | LessOrEqual, Some(Ordering::Less))
-                    | (Greater | GreaterOrEqual, Some(Ordering::Greater))
-                    | (LessOrEqual | GreaterOrEqual, Some(Ordering::Equal))
-            ))
-        }),
-        (_, Value::Int(a), Value::Int(b)) if op != Divide => Some(Value::Int(whole(op, *a, *b)?)),
-        (BitAnd, Value::Bool(a), Value::Bool(b)) => Some(Value::Bool(a & b)),
-        (BitOr, Value::Bool(a), Value::Bool(b)) => Some(Value::Bool(a | b)),
-        (BitXor, Value::Bool(a), Value::Bool(b)) => Some(Value::Bool(a ^ b)),
+        _ if op.is_comparison() => order(left, right).map(|order| Value::Bool(op.holds(order))),
         (Add, Value::List(a), Value::List(b)) => Some(Value::List([&**a, &**b].concat().into())),
         (Add, Value::Text(_) | Value::Path(_), Value::Text(_) | Value::Path(_)) => {
             let mut text = text::Builder::default();
@@ -40,17 +70,7 @@ pub(crate) fn binary(op: BinaryOp, left: &Value, right: &Value) -> Result<Value,
             text.push(right, "")?;
             Some(text.finish())
         }
-        _ => left.as_real().zip(right.as_real()).and_then(|(a, b)| real(op, a, b)).map(Value::Real),
-    };
-    value.ok_or_else(|| {
-        let way_out = match (op, left, right) {
-            (BitXor, Value::Real(_), _) | (BitXor, _, Value::Real(_)) => {
-                "; for a power, write `pow(a, b)`"
-            }
-            (Add, Value::Text(_) | Value::Path(_), _) => "; to put it in text, write \"{value}\"",
-            _ => "",
-        };
-        format!("`{}` cannot take {} and {}{way_out}", op.symbol(), left.sort(), right.sort())
+        _ => None,
     })
 }
 
@@ -69,60 +89,11 @@ pub(crate) fn index(list: &Value, index: &Value) -> Result<Value, String> {
     }
 }
 
-pub(crate) fn overflow(what: &str) -> String {
-    format!("`{what}` does not fit in a 64-bit whole number")
-}
-
-fn whole(op: BinaryOp, a: i64, b: i64) -> Result<i64, String> {
-    use BinaryOp::*;
-    let written = || format!("{a} {} {b}", op.symbol());
-    // Twice the width holds every result, so one check at the end finds every overflow.
-    let (x, y) = (i128::from(a), i128::from(b));
-    let floored = || if y < 0 { (-x).div_euclid(-y) } else { x.div_euclid(y) };
-    let wide = match op {
-        FloorDivide | Remainder if b == 0 => {
-            return Err(format!("`{}` divides by zero", written()));
-        }
-        ShiftLeft | ShiftRight if !(0..64).contains(&b) => {
-            return Err(format!("cannot shift by {b} bits; shifts run from 0 to 63"));
-        }
-        Add => x + y,
-        Subtract => x - y,
-        Multiply => x * y,
-        FloorDivide => floored(),
-        Remainder => x - y * floored(),
-        BitAnd => x & y,
-        BitOr => x | y,
-        BitXor => x ^ y,
-        ShiftLeft => x << y,
-        ShiftRight => x >> y,
-        _ => unreachable!("`{}` gives no whole number", op.symbol()),
-    };
-    i64::try_from(wide).map_err(|_| overflow(&written()))
-}
-
-fn real(op: BinaryOp, a: f64, b: f64) -> Option<f64> {
-    let remainder = || match a % b {
-        rest if rest != 0.0 && (rest < 0.0) != (b < 0.0) => rest + b,
-        rest => rest,
-    };
-    Some(match op {
-        BinaryOp::Add => a + b,
-        BinaryOp::Subtract => a - b,
-        BinaryOp::Multiply => a * b,
-        BinaryOp::Divide => a / b,
-        // Going by the remainder keeps `a == b * (a // b) + a % b` where `a / b` rounds up.
-        BinaryOp::FloorDivide if remainder().is_finite() => ((a - remainder()) / b).round(),
-        BinaryOp::FloorDivide => (a / b).floor(),
-        BinaryOp::Remainder => remainder(),
-        _ => return None,
-    })
-}
-
 /// `None` if the two cannot be compared at all.
 fn equal(left: &Value, right: &Value) -> Option<bool> {
     match (left, right) {
         (Value::Bool(a), Value::Bool(b)) => Some(a == b),
+        (Value::Number(_), _) | (_, Value::Number(_)) => Some(left == right),
         (Value::List(a), Value::List(b)) => {
             let mut pairs = a.iter().zip(b.iter());
             pairs.try_fold(a.len() == b.len(), |same, (a, b)| Some(same && equal(a, b)?))

@@ -1,5 +1,6 @@
 //! The expression tree.
 
+use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -139,6 +140,17 @@ impl BinaryOp {
     /// Whether it is one of `== != < <= > >=`, which do not chain.
     pub fn is_comparison(self) -> bool {
         self.precedence() == BinaryOp::Equal.precedence()
+    }
+
+    /// Whether this comparison holds for operands in this `order`, which NaN does not have.
+    pub(crate) fn holds(self, order: Option<Ordering>) -> bool {
+        use BinaryOp::*;
+        match order {
+            Some(Ordering::Less) => matches!(self, Less | LessOrEqual | NotEqual),
+            Some(Ordering::Equal) => matches!(self, LessOrEqual | Equal | GreaterOrEqual),
+            Some(Ordering::Greater) => matches!(self, Greater | GreaterOrEqual | NotEqual),
+            None => self == NotEqual,
+        }
     }
 }
 

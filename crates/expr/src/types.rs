@@ -34,6 +34,24 @@ impl Scalar {
             Scalar::U64 | Scalar::I64 | Scalar::F64 | Scalar::C32 => 8,
         }
     }
+
+    /// The same in bits.
+    pub fn bits(self) -> u32 {
+        8 * self.bytes() as u32
+    }
+
+    /// Its least and greatest value, if its values are whole. True is 1.
+    pub fn range(self) -> Option<(i128, i128)> {
+        let count = 1i128 << self.bits();
+        match self {
+            Scalar::Bool => Some((0, 1)),
+            Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => Some((0, count - 1)),
+            Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => {
+                Some((-count / 2, count / 2 - 1))
+            }
+            Scalar::F32 | Scalar::F64 | Scalar::C32 => None,
+        }
+    }
 }
 
 impl fmt::Display for Scalar {

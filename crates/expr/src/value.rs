@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::{MAX_LIST_DEPTH, MAX_SIZE};
+use crate::{MAX_LIST_DEPTH, MAX_SIZE, Number, Scalar, Sort};
 
 /// The result of an expression. Cheap to clone.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,6 +15,9 @@ pub enum Value {
     Int(i64),
     /// A real number.
     Real(f64),
+    /// A number with a type. It is the result of a whole expression only where it is complex,
+    /// or too large for an `Int`.
+    Number(Number),
     /// Text.
     Text(Arc<str>),
     /// A path that knows which folder it is relative to.
@@ -29,8 +32,33 @@ impl Value {
         match *self {
             Value::Int(whole) => Some(whole as f64),
             Value::Real(real) => Some(real),
+            Value::Number(number) if number.scalar() != Scalar::C32 => Some(number.parts()[0]),
             _ => None,
         }
+    }
+
+    /// The number or truth value with its type, which for a literal is `i64` or `f64`.
+    pub fn as_number(&self) -> Option<Number> {
+        match *self {
+            Value::Bool(truth) => Some(truth.into()),
+            Value::Int(whole) => Some(Number::whole(Scalar::I64, whole.into())),
+            Value::Real(real) => Some(Number::real(Scalar::F64, real)),
+            Value::Number(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn number_sort(&self) -> Option<Sort> {
+        match self {
+            Value::Int(_) => Some(Sort::Whole),
+            Value::Real(_) => Some(Sort::Real),
+            _ => self.as_number().map(|number| Sort::Of(number.scalar())),
+        }
+    }
+
+    /// The same without a type, where it can do without.
+    pub(crate) fn plain(self) -> Value {
+        if let Value::Number(number) = self { number.plain() } else { self }
     }
 
     /// The text, or the path as written.
@@ -64,6 +92,9 @@ impl Value {
             Value::Bool(_) => "true or false",
             Value::Int(_) => "a whole number",
             Value::Real(_) => "a real number",
+            Value::Number(number) if number.scalar() == Scalar::C32 => "a complex number",
+            Value::Number(number) if number.as_whole().is_some() => "a whole number",
+            Value::Number(_) => "a real number",
             Value::Text(_) => "text",
             Value::Path(_) => "a path",
             Value::List(_) => "a list",
