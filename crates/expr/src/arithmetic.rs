@@ -55,8 +55,9 @@ fn whole(operation: Operation, scalar: Scalar, x: i128, y: i128, overflow: Overf
         Pow => format!("`pow({x}, {y})`"),
         _ => format!("`{}({x})`", operation.name()),
     };
-    let times =
-        |x: i128, y| if overflow == Overflow::Wrap { x.wrapping_mul(y) } else { x.saturating_mul(y) };
+    let times = |x: i128, y| {
+        if overflow == Overflow::Wrap { x.wrapping_mul(y) } else { x.saturating_mul(y) }
+    };
     let floored = || if y < 0 { (-x).div_euclid(-y) } else { x.div_euclid(y) };
     let bits = scalar.bits();
     let exact = match operation {

@@ -1,8 +1,8 @@
 //! The reference evaluator. One walk serves both full and partial evaluation.
 
 use crate::{
-    BinaryOp, EvalError, Expr, ExprKind, Fault, Name, Operation, Overflow, Piece, Span, Value, operators,
-    text,
+    BinaryOp, EvalError, Expr, ExprKind, Fault, Name, Operation, Overflow, Piece, Span, Value,
+    operators, text,
 };
 
 /// The greatest [`Value::size`] that an expression may build.
@@ -199,7 +199,8 @@ impl<'a> Walk<'a> {
         operation: Option<Operation>,
         operands: &[Partial],
     ) -> Result<Option<Value>, String> {
-        let known: Option<Vec<_>> = operands.iter().map(|operand| operand.known().cloned()).collect();
+        let known: Option<Vec<_>> =
+            operands.iter().map(|operand| operand.known().cloned()).collect();
         let value = match (&*expr.kind, operation, known) {
             (kind, Some(operation), Some(values)) => {
                 if let ExprKind::Binary(..) = kind {

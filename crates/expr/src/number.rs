@@ -123,10 +123,12 @@ impl Number {
 
     /// The same without its type, if a plain value can hold it.
     pub fn plain(self) -> Value {
+        let [re, im] = self.parts();
         match (self.scalar, self.as_whole().map(i64::try_from)) {
-            (Scalar::Bool | Scalar::C32, _) | (_, Some(Err(_))) => self.into(),
+            (Scalar::C32, _) => Number::complex(re, im).into(),
+            (Scalar::Bool, _) | (_, Some(Err(_))) => self.into(),
             (_, Some(Ok(whole))) => Value::Int(whole),
-            (_, None) => Value::Real(self.parts()[0]),
+            (_, None) => Value::Real(re),
         }
     }
 }

@@ -78,7 +78,10 @@ const FUNCTIONS: &[(&str, Operation)] = &[
 
 fn functions() -> impl Iterator<Item = (&'static str, Operation)> {
     let routines = ROUTINES.iter().map(|routine| (routine.name, Operation::Routine(routine)));
-    FUNCTIONS.iter().copied().chain(routines.filter(|(name, _)| name.starts_with(char::is_lowercase)))
+    FUNCTIONS
+        .iter()
+        .copied()
+        .chain(routines.filter(|(name, _)| name.starts_with(char::is_lowercase)))
 }
 
 /// The name of every function and cast.

@@ -50,7 +50,9 @@ fn numeric(operation: Operation, operands: &[Value], overflow: Overflow) -> Resu
     let sort = operation.works_in(&sorts, operands.last())?;
     let numbers = operands.iter().filter_map(Value::as_number).zip(sorts).enumerate();
     let numbers = numbers
-        .map(|(place, (number, own))| number.cast(operation.operand(place, own, sort), Overflow::Fail))
+        .map(|(place, (number, own))| {
+            number.cast(operation.operand(place, own, sort), Overflow::Fail)
+        })
         .collect::<Result<Vec<_>, _>>()?;
     let result = arithmetic::apply(operation, &numbers, overflow)?;
     Ok(if operation.gives(sort).is_literal() { result.plain() } else { result.into() })

@@ -156,7 +156,8 @@ fn choice(expr: &Expr, parts: [&Expr; 3], names: Names<'_>) -> Result<(Expr, Sor
     }
     let ((mut yes, one), (mut no, other)) = (infer(parts[1], names)?, infer(parts[2], names)?);
     let Some(sort) = one.join(other) else {
-        let message = format!("one branch gives {one} and the other {other}; cast them to one type");
+        let message =
+            format!("one branch gives {one} and the other {other}; cast them to one type");
         return Err(EvalError::invalid(message, expr.span));
     };
     if let Sort::Of(to) = sort {
@@ -209,7 +210,9 @@ fn settle(expr: &Expr, to: Scalar) -> Result<Expr, EvalError> {
     Ok(match &*expr.kind {
         ExprKind::Constant(value) => {
             let value = match value {
-                Value::List(items) => Value::List(items.iter().map(typed).collect::<Result<_, _>>()?),
+                Value::List(items) => {
+                    Value::List(items.iter().map(typed).collect::<Result<_, _>>()?)
+                }
                 _ => typed(value)?,
             };
             Expr::new(ExprKind::Constant(value), expr.span)

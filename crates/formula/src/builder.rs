@@ -76,7 +76,8 @@ impl Builder {
             // Which NaN an instruction passes on depends on the order of its operands, and that
             // may differ between a loop's body and its tail.
             if is_real(scalar) {
-                let (is_nan, nan) = (self.binary(Binary::NotEqual, id, id), self.like(id, f64::NAN));
+                let (is_nan, nan) =
+                    (self.binary(Binary::NotEqual, id, id), self.like(id, f64::NAN));
                 id = self.select(is_nan, nan, id);
             }
             self.program.stores.push((Place { index, part }, id));
@@ -138,7 +139,9 @@ impl Builder {
         match op {
             _ if neutral.is_some() && self.as_whole(a) == neutral => b,
             _ if neutral.is_some() && self.as_whole(b) == neutral => a,
-            Equal | NotEqual | Less | LessOrEqual => self.push(Step::Binary(op, a, b), Scalar::Bool),
+            Equal | NotEqual | Less | LessOrEqual => {
+                self.push(Step::Binary(op, a, b), Scalar::Bool)
+            }
             _ => self.push(Step::Binary(op, a, b), scalar),
         }
     }

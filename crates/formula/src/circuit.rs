@@ -163,12 +163,15 @@ impl Circuit {
                 .map(|channel| builder.formula(&member.typed, &|name| term(name, channel)))
                 .collect();
             if let Some((input, typed)) = &member.opacity {
-                samples.push(builder.formula(typed, &|_| inputs[*input][self.inputs[*input].channels]));
+                samples.push(
+                    builder.formula(typed, &|_| inputs[*input][self.inputs[*input].channels]),
+                );
             }
             results.push(samples);
         }
         for (at, delay) in self.delays.iter().enumerate() {
-            let (line, newest) = (&cells[self.first_cell(at)..][..delay.initial.len()], &results[delay.from]);
+            let (line, newest) =
+                (&cells[self.first_cell(at)..][..delay.initial.len()], &results[delay.from]);
             for (&cell, &next) in line.iter().zip(line[newest.len()..].iter().chain(newest)) {
                 builder.update(cell, next);
             }

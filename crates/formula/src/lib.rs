@@ -41,4 +41,4 @@ mod tests;
 
 pub use circuit::{Circuit, Compiled, Delay, Frame, Member, Source};
 pub use native::Target;
-pub use runner::{Failure, Runner};
+pub use runner::{Failure, Runner, evaluate};

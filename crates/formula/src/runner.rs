@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tidemill_expr::{EvalError, Name, Number, Overflow};
+use tidemill_expr::{EvalError, Expr, Name, Number, Overflow};
 
 use crate::{Compiled, Source, Target};
 
@@ -45,10 +45,13 @@ impl Runner {
         &self.compiled
     }
 
-    /// Gives a parameter another value of its type.
-    pub fn set(&mut self, parameter: usize, value: Number) {
-        assert_eq!(value.scalar(), self.compiled.circuit.parameters[parameter].scalar());
-        self.cells[parameter] = value.bits();
+    /// Gives the first parameters other values of their types.
+    pub fn set(&mut self, values: &[Number]) {
+        let parameters = self.cells.iter_mut().zip(&self.compiled.circuit.parameters);
+        for ((cell, first), value) in parameters.zip(values) {
+            assert_eq!(value.scalar(), first.scalar());
+            *cell = value.bits();
+        }
     }
 
     /// Does `count` firings, of which the first has the number `first`.
@@ -62,9 +65,12 @@ impl Runner {
         // A formula of values fires just once, which is not worth compiling for.
         let is_brief = std::mem::take(&mut self.is_fresh) && count == 1;
         let stretch = self.compiled.stretch;
-        let kernel = (!is_brief && self.spoiled.is_empty()).then(|| self.compiled.kernel()).flatten();
-        let done = kernel.map_or(0, |code| code.run(count * stretch, inputs, outputs, &mut self.cells));
-        (done / stretch..count).try_for_each(|at| self.evaluate(first + at as u64, at, inputs, outputs))
+        let kernel =
+            (!is_brief && self.spoiled.is_empty()).then(|| self.compiled.kernel()).flatten();
+        let done =
+            kernel.map_or(0, |code| code.run(count * stretch, inputs, outputs, &mut self.cells));
+        (done / stretch..count)
+            .try_for_each(|at| self.evaluate(first + at as u64, at, inputs, outputs))
     }
 
     /// Replaces each token in `block` by its result. The circuit must have one input and one
@@ -89,7 +95,11 @@ impl Runner {
         outputs: &mut [Target<'_>],
     ) -> Result<(), Box<Failure>> {
         let circuit = &self.compiled.circuit;
-        let cell = |(at, first): (usize, Number)| match self.spoiled.iter().find(|(cell, _)| *cell == at) {
+        let cell = |(at, first): (usize, Number)| match self
+            .spoiled
+            .iter()
+            .find(|(cell, _)| *cell == at)
+        {
             Some((_, failure)) => Err(Box::new(failure.clone())),
             None => Ok(Number::from_bits(first.scalar(), self.cells[at])),
         };
@@ -103,25 +113,36 @@ impl Runner {
             let read = |source, channel| match (source, circuit.channel_of(source, channel)) {
                 (Source::Input(from), channel) => Ok(input(from, channel)),
                 (Source::Parameter(parameter), _) => cells[parameter].clone(),
-                (Source::Delay(delay), channel) => cells[circuit.first_cell(delay) + channel].clone(),
+                (Source::Delay(delay), channel) => {
+                    cells[circuit.first_cell(delay) + channel].clone()
+                }
                 (Source::Member(member), channel) => results[member][channel].clone(),
             };
-            let sample = |channel: usize| -> Sample {
-                let values = member.names.iter().map(|(name, from)| Ok((name.clone(), read(*from, channel)?)));
-                let values = values.collect::<Result<Vec<_>, Box<Failure>>>()?;
-                let named = |name: &str| Some(values.iter().find(|(known, _)| **known == *name)?.1.into());
-                let result = match member.opacity.as_ref().filter(|_| channel == member.frame.channels) {
-                    Some(&(from, ref typed)) => {
-                        typed.evaluate(&|_| Some(input(from, circuit.inputs[from].channels).into()))
+            let sample = |typed: &Expr, values: Vec<(Name, Number)>, channel: usize| -> Sample {
+                match evaluate(typed, &values) {
+                    Ok(number) => {
+                        Ok(number.cast(member.frame.element, Overflow::Fail).expect("it fits"))
                     }
-                    None => member.typed.evaluate(&named),
-                };
-                match result.map(|value| value.as_number().expect("the formula is typed")) {
-                    Ok(number) => Ok(number.cast(member.frame.element, Overflow::Fail).expect("it fits")),
-                    Err(error) => Err(Box::new(Failure { member: place, firing, channel, values, error })),
+                    Err(error) => {
+                        Err(Box::new(Failure { member: place, firing, channel, values, error }))
+                    }
                 }
             };
-            results.push((0..member.frame.samples()).map(sample).collect());
+            let colours = (0..member.frame.channels).map(|channel| {
+                let value =
+                    |(name, from): &(Name, Source)| read(*from, channel).map(|n| (name.clone(), n));
+                sample(
+                    &member.typed,
+                    member.names.iter().map(value).collect::<Result<_, _>>()?,
+                    channel,
+                )
+            });
+            let opacity = member.opacity.iter().map(|(from, typed)| {
+                let opacity = input(*from, circuit.inputs[*from].channels);
+                let values = typed.free_names().into_iter().map(|(name, _)| (name, opacity));
+                sample(typed, values.collect(), member.frame.channels)
+            });
+            results.push(colours.chain(opacity).collect());
         }
         for (output, &member) in outputs.iter_mut().zip(&circuit.outputs) {
             for (place, sample) in (at * results[member].len()..).zip(&results[member]) {
@@ -129,7 +150,8 @@ impl Runner {
             }
         }
         for (at, delay) in circuit.delays.iter().enumerate() {
-            let (line, newest) = (&mut cells[circuit.first_cell(at)..][..delay.initial.len()], &results[delay.from]);
+            let (line, newest) =
+                (&mut cells[circuit.first_cell(at)..][..delay.initial.len()], &results[delay.from]);
             line[..newest.len()].clone_from_slice(newest);
             line.rotate_left(newest.len());
         }
@@ -142,6 +164,12 @@ impl Runner {
         }
         Ok(())
     }
+}
+
+/// The result of a typed formula by the reference evaluator, as a number of any type that holds it.
+pub fn evaluate(typed: &Expr, values: &[(Name, Number)]) -> Result<Number, EvalError> {
+    let named = |name: &str| Some(values.iter().find(|(known, _)| **known == *name)?.1.into());
+    Ok(typed.evaluate(&named)?.as_number().expect("the formula is typed"))
 }
 
 impl Target<'_> {

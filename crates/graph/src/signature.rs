@@ -107,6 +107,8 @@ pub struct Varying {
     pub place: usize,
     /// Its expression, with such parameters left in.
     pub expr: Expr,
+    /// The parameters that it names.
+    pub parameters: Vec<Name>,
     /// The same as a rate, if it is a product of whole numbers and parameters.
     pub rate: Option<Monomial>,
     /// Whether a node sets one of those parameters.

@@ -180,7 +180,7 @@ pub struct Refinement<'a> {
     /// constant rate follow from the inputs', which must keep time with each other.
     pub sets_sample_rates: bool,
     parameters: &'a [Parameter],
-    arguments: &'a Arguments,
+    pub(crate) arguments: &'a Arguments,
     inputs: &'a [Type],
     pub(crate) catalog: Nested<'a>,
     /// Whether rates name their integer parameters. That ends once the value of a structural

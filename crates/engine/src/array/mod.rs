@@ -33,7 +33,7 @@ pub struct Dense {
 }
 
 /// Makes one row from the windows around it. Each thread has its own, so it may keep scratch.
-type Kernel = Box<dyn FnMut(&[Window<'_>], &mut [u8]) + Send>;
+type Kernel = Box<dyn FnMut(&[Window<'_>], &mut [u8]) -> Result<()> + Send>;
 
 struct Deferred {
     shape: Shape,
@@ -44,7 +44,7 @@ struct Deferred {
     depth: usize,
     /// The greatest sum of halos along such a chain.
     reach: usize,
-    /// Who is to blame if the kernel panics: an index into the wiring's nodes.
+    /// Who is to blame if the kernel fails: an index into the wiring's nodes.
     maker: OnceLock<usize>,
 }
 
@@ -72,6 +72,23 @@ impl Array {
         K: FnMut(&[Window<'_>], &mut [T]) + Send + 'static,
     {
         assert_eq!(shape.element, T::SCALAR, "the kernel must write the shape's element");
+        Array::try_from_rows(resources, shape, inputs, halo, move || {
+            let mut typed = kernel();
+            Box::new(move |windows, row| {
+                typed(windows, bytemuck::cast_slice_mut(row));
+                Ok(())
+            })
+        })
+    }
+
+    /// As [`from_rows`](Self::from_rows), for a kernel that writes bytes and may fail.
+    pub(crate) fn try_from_rows(
+        resources: &Resources,
+        shape: Shape,
+        inputs: &[&Array],
+        halo: usize,
+        kernel: impl Fn() -> Kernel + Send + Sync + 'static,
+    ) -> Result<Array> {
         let (mut depth, mut reach) = (0, 0);
         let mut admit = |input: &&Array| {
             assert_eq!(input.shape().rows(), shape.rows(), "inputs must have the result's rows");
@@ -84,10 +101,7 @@ impl Array {
             Ok((*input).clone())
         };
         let inputs = inputs.iter().map(&mut admit).collect::<Result<_>>()?;
-        let kernel = Box::new(move || -> Kernel {
-            let mut typed = kernel();
-            Box::new(move |windows, row| typed(windows, bytemuck::cast_slice_mut(row)))
-        });
+        let kernel = Box::new(kernel);
         let (depth, reach, maker) = (depth + 1, reach + halo, OnceLock::new());
         let deferred = Deferred { shape, inputs, halo, kernel, depth, reach, maker };
         Ok(Array(Source::Deferred(Arc::new(deferred))))

@@ -34,6 +34,11 @@ impl<'a> Window<'a> {
         bytemuck::cast_slice(&self.bytes[slot * self.stride..][..self.row_bytes])
     }
 
+    /// The number of the row being made.
+    pub(crate) fn y(&self) -> usize {
+        self.y
+    }
+
     fn on(dense: &'a Dense, y: usize) -> Self {
         let (slots, row_bytes) = (dense.shape.rows(), dense.shape.row_bytes());
         Window { bytes: &dense.buffer, slots, stride: row_bytes, row_bytes, y, last: slots - 1 }
@@ -102,7 +107,7 @@ impl<'a> RowReader<'a> {
             let (slots, row_bytes) = (rows.min(2 * reach + 1), deferred.shape.row_bytes());
             let stride = row_bytes.next_multiple_of(64);
             let ring = resources.buffer(slots * stride)?;
-            let kernel = blame(deferred, || (deferred.kernel)())?;
+            let kernel = blame(deferred, || Ok((deferred.kernel)()))?;
             let next = 0;
             steps.push(Step {
                 deferred,
@@ -182,9 +187,9 @@ impl Step<'_> {
     }
 }
 
-/// A kernel runs on behalf of whoever reads its rows, but a panic in it is its maker's.
-fn blame<T>(deferred: &Deferred, code: impl FnOnce() -> T) -> Result<T> {
-    guarded(|| Ok(code())).map_err(|mut error| {
+/// A kernel runs on behalf of whoever reads its rows, but a failure in it is its maker's.
+fn blame<T>(deferred: &Deferred, code: impl FnOnce() -> Result<T>) -> Result<T> {
+    guarded(code).map_err(|mut error| {
         error.0.culprit = deferred.maker.get().copied();
         error
     })

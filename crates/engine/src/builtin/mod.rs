@@ -1,6 +1,7 @@
 //! The core actors, which work on tokens of any type.
 
 mod each;
+pub(crate) mod map;
 mod merge;
 mod routing;
 mod sinks;
@@ -21,4 +22,5 @@ pub(crate) const ACTORS: &[fn() -> Definition] = &[
     routing::TAKE_FIRST,
     merge::MERGE,
     each::definition,
+    map::definition,
 ];

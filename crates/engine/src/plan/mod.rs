@@ -18,7 +18,7 @@ pub(crate) use explain::explain;
 pub(crate) use hidden::within;
 pub(crate) use limits::needed;
 pub(crate) use lower::Model;
-pub(crate) use network::{Control, Edge, Feed, Kind, Network, Node, Subject, Target};
+pub(crate) use network::{Control, Edge, Feed, Input, Kind, Network, Node, Subject, Target};
 pub(crate) use pace::{Pace, product};
 pub(crate) use stages::{Sharing, Stage};
 
@@ -50,7 +50,7 @@ impl Plan {
         let mut network = lower::lower(graph, run, nodes, resources, &mut memory)?;
         control::connect(&mut network, graph, run)?;
         network.tidy();
-        formulas::fuse(&mut network, graph, run)?;
+        formulas::fuse(&mut network, graph)?;
         network.tidy();
         limits::limit_firings(&mut network, graph.iterations);
 

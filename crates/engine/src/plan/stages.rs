@@ -66,9 +66,11 @@ impl Stage {
     /// The firings that the first node of a shared stage does again, to fill the windows.
     pub(crate) fn overlap(&self, network: &Network) -> u64 {
         const FAR: u64 = 1 << 40;
-        let mut starts = Vec::new();
-        self.starts(network, FAR, &mut starts);
-        self.sharing.as_ref().map_or(0, |sharing| sharing.round[0].saturating_mul(FAR) - starts[0])
+        self.sharing.as_ref().map_or(0, |sharing| {
+            let mut starts = Vec::new();
+            self.starts(network, FAR, &mut starts);
+            sharing.round[0].saturating_mul(FAR) - starts[0]
+        })
     }
 
     /// The tokens that one round of a shared stage moves along an edge that enters or leaves it.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
-use tidemill_expr::{Type, Value};
+use tidemill_expr::{Signal, Type, Value};
 
 use super::chunk::{Chunk, recycle};
 use super::column::Column;
@@ -207,6 +207,16 @@ impl Batch {
     pub(crate) fn downcast<T: Token>(&self) -> Option<&[T]> {
         let column: &dyn Any = &**self.column.as_ref()?;
         Some(&column.downcast_ref::<Chunk<T>>()?.items[self.items()])
+    }
+
+    /// The type of its tokens, without a sample rate.
+    pub(crate) fn token_type(&self) -> Type {
+        match self.column.as_ref().map_or(Type::Any, |column| column.item_type()) {
+            Type::Scalar(element) => {
+                Signal { channels: self.channels as u16, ..Signal::of(element) }.into()
+            }
+            other => other,
+        }
     }
 
     pub(crate) fn is_hole(&self) -> bool {

@@ -14,7 +14,7 @@ pub use facts::Facts;
 pub use mask::Mask;
 use num_complex::Complex32;
 use serde_json::{Value as Json, json};
-use tidemill_expr::{Scalar, Type, Value};
+use tidemill_expr::{Number, Scalar, Type, Value};
 pub use writer::Writer;
 
 use crate::{Array, Error, Reservation, Result};
@@ -108,19 +108,29 @@ numbers! {
     I64: i64, Json::from, to_whole, whole;
     F32: f32, Json::from, |real| Some(Value::Real(f64::from(real))), |value| Value::as_real(value).map(|real| real as f32);
     F64: f64, Json::from, |real| Some(Value::Real(real)), Value::as_real;
-    C32: Complex32, |z: Complex32| json!([z.re, z.im]), |_| None, |value| Value::as_real(value).map(|real| Complex32::from(real as f32));
+    C32: Complex32, |z: Complex32| json!([z.re, z.im]), to_complex, complex;
 }
 
 fn to_whole(number: impl TryInto<i64>) -> Option<Value> {
     number.try_into().ok().map(Value::Int)
 }
 
-fn whole<T: TryFrom<i64>>(value: &Value) -> Option<T> {
+fn whole<T: TryFrom<i64> + TryFrom<i128>>(value: &Value) -> Option<T> {
     match *value {
         Value::Int(whole) => whole.try_into().ok(),
+        Value::Number(number) => number.as_whole()?.try_into().ok(),
         Value::Real(real) if real as i64 as f64 == real => (real as i64).try_into().ok(),
         _ => None,
     }
+}
+
+fn to_complex(z: Complex32) -> Option<Value> {
+    Some(Number::complex(z.re.into(), z.im.into()).into())
+}
+
+fn complex(value: &Value) -> Option<Complex32> {
+    let [re, im] = value.as_number().filter(|number| number.scalar() != Scalar::Bool)?.parts();
+    Some(Complex32::new(re as f32, im as f32))
 }
 
 fn truth(value: &Value) -> Option<bool> {
@@ -201,6 +211,7 @@ pub(crate) fn type_of(value: &Value) -> Type {
         Value::Bool(_) => bool::token_type(),
         Value::Int(_) => i64::token_type(),
         Value::Real(_) => f64::token_type(),
+        Value::Number(number) => Type::Scalar(number.scalar()),
         Value::Text(_) | Value::Path(_) => Type::Text,
         Value::List(items) => {
             let shared = items.iter().try_fold(Type::Any, |ty, item| ty.meet(&type_of(item)));

@@ -11,8 +11,8 @@ use tidemill_expr::{
     BinaryOp, Expr, ExprKind, Number, Operation, Overflow, Scalar, UnaryOp, Value,
 };
 
-use crate::program::{Binary, Id, Step, Unary, is_real};
 use crate::builder::{Builder, Term};
+use crate::program::{Binary, Id, Step, Unary, is_real};
 
 impl Builder {
     /// Adds a formula that [`Expr::typed`] gave, and gives its result. Each of its `names` must be

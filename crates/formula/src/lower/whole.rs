@@ -31,7 +31,11 @@ impl Lower<'_> {
                 let (exponent, one) = (self.as_whole(b).expect(TYPED), self.like(a, 1.0));
                 (0..128 - exponent.leading_zeros()).rev().fold(one, |power, bit| {
                     let square = self.arithmetic(Multiply, power, power);
-                    if exponent >> bit & 1 == 1 { self.arithmetic(Multiply, square, a) } else { square }
+                    if exponent >> bit & 1 == 1 {
+                        self.arithmetic(Multiply, square, a)
+                    } else {
+                        square
+                    }
                 })
             }
             Operation::Floor | Operation::Ceil | Operation::Round | Operation::Trunc => a,
@@ -58,7 +62,11 @@ impl Lower<'_> {
             }
             (Multiply, is_signed, None) => {
                 let high = self.binary(MultiplyHigh, a, b);
-                let fill = if is_signed { self.with(ShiftRight, wrapped, 63.0) } else { self.like(a, 0.0) };
+                let fill = if is_signed {
+                    self.with(ShiftRight, wrapped, 63.0)
+                } else {
+                    self.like(a, 0.0)
+                };
                 (self.binary(NotEqual, high, fill), self.is_negative(high))
             }
             (Add, false, _) => (self.binary(Less, wrapped, a), self.constant(false.into())),
@@ -114,7 +122,12 @@ impl Lower<'_> {
         if let Some(power) = self.as_whole(b).filter(|&by| by > 0 && by & (by - 1) == 0) {
             let quotient = self.with(ShiftRight, a, power.ilog2().into());
             let mask = self.with(Subtract, b, 1.0);
-            return Division { quotient, remainder: self.binary(And, a, mask), is_by_zero, overflows };
+            return Division {
+                quotient,
+                remainder: self.binary(And, a, mask),
+                is_by_zero,
+                overflows,
+            };
         }
         let [zero, one] = [0.0, 1.0].map(|value| self.like(a, value));
         if is_signed(self.scalar(a)) {

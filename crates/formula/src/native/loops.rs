@@ -48,7 +48,9 @@ pub(super) fn emit(
     let &[count, addresses, cells] = code.block_params(entry) else { unreachable!() };
 
     let streams = (0..program.inputs.len() + program.outputs.len())
-        .map(|stream| code.ins().load(word, ACCESS, addresses, offset(stream * word.bytes() as usize)))
+        .map(|stream| {
+            code.ins().load(word, ACCESS, addresses, offset(stream * word.bytes() as usize))
+        })
         .collect();
     let (done, zero) = (code.declare_var(word), code.ins().iconst(word, 0));
     code.def_var(done, zero);
@@ -122,7 +124,12 @@ impl Emitter<'_> {
         }
         for &(Place { index, part }, id) in &program.stores {
             let (value, address) = (self.value(id), self.output_address(index));
-            self.code.ins().store(ACCESS, value, address, offset(part * program.scalar(id).bytes()));
+            self.code.ins().store(
+                ACCESS,
+                value,
+                address,
+                offset(part * program.scalar(id).bytes()),
+            );
         }
         for (delay, &(_, id)) in program.updates.iter().enumerate() {
             self.code.def_var(self.delays[delay], self.value(id));

@@ -114,10 +114,14 @@ pub(crate) fn lanes(program: &Program) -> usize {
 static HOST: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     let mut flags = settings::builder();
     let verifies = if cfg!(test) { "true" } else { "false" };
-    for (flag, value) in [("opt_level", "speed"), ("enable_verifier", verifies), ("unwind_info", "false")] {
+    for (flag, value) in
+        [("opt_level", "speed"), ("enable_verifier", verifies), ("unwind_info", "false")]
+    {
         flags.set(flag, value).map_err(|error| error.to_string())?;
     }
-    cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
+    cranelift_native::builder()?
+        .finish(settings::Flags::new(flags))
+        .map_err(|error| error.to_string())
 });
 
 fn generate(program: &Program, lanes: usize) -> io::Result<(Entry, Memory)> {
@@ -127,12 +131,14 @@ fn generate(program: &Program, lanes: usize) -> io::Result<(Entry, Memory)> {
     let module = memory.module().as_mut().expect("it was just made");
     let mut context = module.make_context();
     loops::emit(program, lanes, &mut context.func, module.target_config());
-    let id = module.declare_anonymous_function(&context.func.signature).map_err(io::Error::other)?;
+    let id =
+        module.declare_anonymous_function(&context.func.signature).map_err(io::Error::other)?;
     module.define_function(id, &mut context).map_err(io::Error::other)?;
     module.finalize_definitions().map_err(io::Error::other)?;
     #[allow(unsafe_code)]
     // SAFETY: `loops::emit` gave the function this signature, in the host's calling convention.
-    let entry = unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
+    let entry =
+        unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
     Ok((entry, memory))
 }
 

@@ -48,8 +48,11 @@ impl Emitter<'_> {
                 signature.params = vec![AbiParam::new(ty); 2];
                 signature.returns = vec![AbiParam::new(ty)];
                 let signature = self.code.import_signature(signature);
-                let address =
-                    if ty == types::F32 { routine.single as usize } else { routine.double as usize };
+                let address = if ty == types::F32 {
+                    routine.single as usize
+                } else {
+                    routine.double as usize
+                };
                 let address = self.code.ins().iconst(word, address as i64);
                 let call = self.code.ins().call_indirect(signature, address, arguments);
                 self.code.inst_results(call)[0]

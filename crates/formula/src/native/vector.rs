@@ -74,7 +74,9 @@ impl Wide<'_, '_> {
         let (step, scalar) = program.steps[id];
         match step {
             Step::Input(place) => self.load(place, scalar),
-            Step::Unary(op, a) => self.get(a).into_iter().map(|a| self.emitter.unary(op, a)).collect(),
+            Step::Unary(op, a) => {
+                self.get(a).into_iter().map(|a| self.emitter.unary(op, a)).collect()
+            }
             Step::Binary(op @ (Binary::ShiftLeft | Binary::ShiftRight), a, count) => {
                 let count = self.emitter.value(count);
                 self.get(a).into_iter().map(|a| self.emitter.binary(op, scalar, a, count)).collect()
@@ -184,7 +186,8 @@ impl Wide<'_, '_> {
                 if is_mask && half.lane_bits() < 32 {
                     return self.emitter.code.ins().snarrow(pair[0], pair[1]);
                 }
-                let low = self.shuffle(pair[0], pair[1], half.lane_bits() as usize / 8, |at| 2 * at);
+                let low =
+                    self.shuffle(pair[0], pair[1], half.lane_bits() as usize / 8, |at| 2 * at);
                 self.bitcast(low, half)
             };
             vectors = vectors.chunks(2).map(join).collect();
@@ -199,7 +202,8 @@ impl Wide<'_, '_> {
             .map(|at| self.emitter.code.ins().load(ty, ACCESS, address, offset(at * VECTOR_BYTES)))
             .collect();
         if parts == 2 {
-            let pick = |pair: &[Value]| self.shuffle(pair[0], pair[1], scalar.bytes(), |at| 2 * at + part);
+            let pick =
+                |pair: &[Value]| self.shuffle(pair[0], pair[1], scalar.bytes(), |at| 2 * at + part);
             vectors = vectors.chunks(2).map(pick).collect();
         }
         if scalar == Scalar::Bool {
@@ -251,7 +255,13 @@ impl Wide<'_, '_> {
 
     /// A vector of the type of `a`. In lanes of `bytes`, each is the one that `from` names among
     /// those of `a` and then `b`.
-    fn shuffle(&mut self, a: Value, b: Value, bytes: usize, from: impl Fn(usize) -> usize) -> Value {
+    fn shuffle(
+        &mut self,
+        a: Value,
+        b: Value,
+        bytes: usize,
+        from: impl Fn(usize) -> usize,
+    ) -> Value {
         let order: [u8; VECTOR_BYTES] =
             std::array::from_fn(|at| (from(at / bytes) * bytes + at % bytes) as u8);
         let order = self.emitter.code.func.dfg.immediates.push(order[..].into());
@@ -272,7 +282,11 @@ impl Wide<'_, '_> {
 
     fn bitcast(&mut self, vector: Value, to: Type) -> Value {
         let order = MemFlagsData::new().with_endianness(Endianness::Little);
-        if self.type_of(vector) == to { vector } else { self.emitter.code.ins().bitcast(to, order, vector) }
+        if self.type_of(vector) == to {
+            vector
+        } else {
+            self.emitter.code.ins().bitcast(to, order, vector)
+        }
     }
 
     fn type_of(&self, value: Value) -> Type {

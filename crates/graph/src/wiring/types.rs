@@ -6,7 +6,7 @@ use tidemill_expr::{ExprKind, Scalar, Type, Value};
 
 use super::draft::{Draft, Known};
 use crate::admit::brief;
-use crate::{Bound, Diagnostic, Initial, Link, NodeKind, PortSpec};
+use crate::{Bound, Diagnostic, Digraph, Initial, Link, NodeKind, ParameterKind, PortSpec};
 
 /// How often a node's outputs may change. Each change adds to what is known, and few types have
 /// that much to know, so more means a loop that nests its own lists for ever.
@@ -22,6 +22,7 @@ impl Draft<'_> {
         let rank = super::units::ranks(order);
         let accepts: Vec<Vec<Type>> =
             self.nodes.iter().map(|node| types(&node.signature.inputs)).collect();
+        self.seed_closed_loops();
         let mut changes = vec![0; order.len()];
         let mut waiting = BTreeSet::from_iter(0..order.len());
         while let Some(node) = waiting.pop_first().map(|place| order[place]) {
@@ -50,6 +51,29 @@ impl Draft<'_> {
         for link in 0..self.links.len() {
             if let Some(error) = self.misfit(&self.links[link]) {
                 self.blame(self.links[link].to.0, error);
+            }
+        }
+    }
+
+    /// A formula has the type of what it is given, so in a loop that nothing enters, only the
+    /// initial tokens can tell.
+    fn seed_closed_loops(&mut self) {
+        let arcs = self.links.iter().map(|link| (link.from.0, link.to.0));
+        let sources = (0..self.nodes.len()).filter(|&node| self.nodes[node].inputs.is_empty());
+        let is_fed = Digraph::new(self.nodes.len(), arcs).reached(sources);
+        for link in self.links.iter().filter(|link| !is_fed[link.to.0]) {
+            let NodeKind::Library { actor, .. } = &self.nodes[link.to.0].node.kind else {
+                continue;
+            };
+            let mut parameters =
+                self.catalog.declaration(actor).into_iter().flat_map(|actor| &actor.parameters);
+            if let Initial::Values(values) = &link.edge.initial
+                && let Some(first) = values.first().and_then(Value::as_number)
+                && parameters.any(|parameter| parameter.kind == ParameterKind::Formula)
+                && let given @ Type::Any =
+                    &mut self.nodes[link.from.0].signature.outputs[link.from.1].ty
+            {
+                *given = Type::Scalar(first.scalar());
             }
         }
     }
@@ -185,12 +209,14 @@ fn fits(value: &Value, ty: &Type) -> bool {
 fn holds(scalar: Scalar, value: &Value) -> bool {
     let whole = match *value {
         Value::Int(whole) => Some(i128::from(whole)),
+        Value::Number(number) => number.as_whole(),
         Value::Real(real) if real.fract() == 0.0 => Some(real as i128),
         _ => None,
     };
     let count = 1i128 << (8 * scalar.bytes());
     let range = match scalar {
         Scalar::Bool => return matches!(value, Value::Bool(_)),
+        Scalar::C32 if matches!(value, Value::Number(_)) => return true,
         Scalar::F32 | Scalar::F64 | Scalar::C32 => return value.as_real().is_some(),
         Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => 0..count,
         Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => -count / 2..count / 2,

@@ -42,7 +42,8 @@ impl Draft<'_> {
             }
             let rate = Monomial::of(&expr).filter(|_| is_closed);
             let is_set_by_node = params.iter().any(|param| param.from.is_some());
-            found.push(Varying { place, expr, rate, is_set_by_node });
+            let parameters = params.iter().map(|param| param.name.clone()).collect();
+            found.push(Varying { place, expr, parameters, rate, is_set_by_node });
         }
         found
     }
