@@ -53,10 +53,6 @@ class Suite:
             "fm": (self.data / "fm.cf32").stat().st_size // 8,
             "cd2dat": (self.data / "cd.f32").stat().st_size // 4,
         }
-        # The extension says what format to write.
-        self.null = setup.work / "null.f32"
-        self.null.unlink(missing_ok=True)
-        self.null.symlink_to(os.devnull)
         self.faults: list[str] = []
 
     def run(self) -> None:
@@ -119,7 +115,7 @@ class Suite:
                 self.faults.append(f"{form} on {threads} threads: the checksum is wrong")
             return items / float(result["seconds"]) / 1e6
         # Only the workloads that read a file write one, as the peers do.
-        output = {"output": self.null} if workload in ("fm", "cd2dat") else {}
+        output = {"output": os.devnull} if workload in ("fm", "cd2dat") else {}
         given = declared(graph, items=items, data=self.data, **output)
         return items / self.setup.tidemill(graph, threads, **given).seconds / 1e6
 
