@@ -24,6 +24,14 @@ fn mix(#[input] x: &u64, #[state(init = _seed)] state: &mut u64, _seed: u64) -> 
     x ^ (*state >> 29)
 }
 
+/// Chooses a way for each pair.
+#[actor("route")]
+fn route(#[input(rate = 2)] tokens: &[u64], #[output(overwrites)] ways: &mut [bool]) {
+    for (way, [a, b]) in ways.iter_mut().zip(tokens.as_chunks().0) {
+        *way = (a ^ b) >> 20 & 1 == 1;
+    }
+}
+
 fn mixed(x: Stream<'_, u64>, nodes: Range<u64>) -> Stream<'_, u64> {
     nodes.fold(x, |x, node| x.through(MIX.arg(node + 1)))
 }
@@ -31,8 +39,7 @@ fn mixed(x: Stream<'_, u64>, nodes: Range<u64>) -> Stream<'_, u64> {
 /// Each pair of tokens takes one of two ways.
 fn branch(x: Stream<'_, u64>) -> Stream<'_, u64> {
     let x = mixed(x, 0..3);
-    let way = x.chunks(2, 1, |pair, way| way[0] = (pair[0] ^ pair[1]) >> 20 & 1 == 1);
-    let way = way.flag("way", 1);
+    let way = x.through(ROUTE).flag("way", 1);
     mixed(mixed(x.when(way), 3..5).rejoin(mixed(x.when(!way), 5..7)), 7..10)
 }
 
