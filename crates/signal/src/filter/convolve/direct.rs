@@ -31,7 +31,9 @@ impl Direct {
     pub(super) fn new(level: Level, taps: &[f32], shape: Shape) -> Self {
         let Shape { up, down, width } = shape;
         let (lanes, terms) = (lanes(level), taps.len().div_ceil(up));
-        let is_across = up.max(down) <= FEW_ROWS;
+        // For short sums, even gathering a sample at a time beats adding up lanes.
+        let most_up = if terms <= 2 * lanes { 4 * FEW_ROWS } else { FEW_ROWS };
+        let is_across = down <= FEW_ROWS && up <= most_up;
         let takes_frames = match (up, down) {
             // Taps share loads only if a vector holds whole frames, which matters once there are
             // enough of them.

@@ -61,7 +61,7 @@ fn check(len: usize, shape: Shape, firings: usize) {
 #[test]
 fn direct_filters_follow_the_definition_in_any_batches() {
     let factors =
-        [(1, 1), (2, 1), (1, 2), (4, 3), (5, 7), (8, 5), (1, 6), (1, 10), (9, 2), (3, 16)];
+        [(1, 1), (2, 1), (1, 2), (4, 3), (5, 7), (8, 5), (1, 6), (1, 10), (9, 2), (11, 9), (3, 16)];
     for (up, down) in factors {
         for width in [1, 2, 3, 12] {
             for len in [1, 3, 33, 128, 200] {
