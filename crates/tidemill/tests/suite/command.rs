@@ -14,7 +14,7 @@ fn check_reports_verdicts_and_places() {
         (&json["live"], &json["repetitions"]),
         (&json!("proved"), &json!({"A": "1", "B": "4", "C": "2"}))
     );
-    folder.tidemill(&["run", "g.flow"]).failed(&["abstract"]);
+    assert!(folder.tidemill(&["run", "g.flow"]).succeeded().out.contains("B: 4 firings"));
 
     folder.put("g.flow", graph.replace("tokens 2", "tokens 1"));
     let json =
