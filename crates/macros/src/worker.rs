@@ -36,7 +36,7 @@ fn worker(actor: &Declaration) -> TokenStream {
     let copies = actor
         .params()
         .enumerate()
-        .filter(|(_, (argument, param))| !param.borrowed && !sizes_window(actor, &argument.name));
+        .filter(|(_, (argument, param))| !param.borrowed && !is_settled(actor, &argument.name));
     let (places, names): (Vec<_>, Vec<_>) = copies.map(|(at, (a, _))| (at, &a.name)).unzip();
     let finish = actor.options.finish.iter().map(|finish| {
         let ty = self::state(actor).map(|(ty, _)| ty);
@@ -74,8 +74,8 @@ fn worker(actor: &Declaration) -> TokenStream {
     }
 }
 
-/// Whether a window names `param`. It is sized once, so that parameter cannot change.
-fn sizes_window(actor: &Declaration, param: &Ident) -> bool {
+/// Whether a window or the extent names `param`. Those are sized once, so that parameter cannot change.
+fn is_settled(actor: &Declaration, param: &Ident) -> bool {
     fn names(tokens: TokenStream, param: &Ident) -> bool {
         tokens.into_iter().any(|token| match token {
             TokenTree::Ident(name) => name == *param,
@@ -83,7 +83,8 @@ fn sizes_window(actor: &Declaration, param: &Ident) -> bool {
             _ => false,
         })
     }
-    actor.ports().any(|port| names(port.window.to_token_stream(), param))
+    names(actor.options.extent.to_token_stream(), param)
+        || actor.ports().any(|port| names(port.window.to_token_stream(), param))
 }
 
 /// An expression for the actor.

@@ -10,7 +10,7 @@ use tidemill_graph::words::listed;
 use tidemill_graph::{Diagnostic, Link, PortIndex};
 
 use super::{Lowered, Stretch};
-use crate::{Channel, Decision, Guard};
+use crate::{Channel, Decision, Flag, Guard};
 
 /// The guard under which each input of a library node is fed, unless it always is.
 type Feeds = HashMap<PortIndex, Guard>;
@@ -125,7 +125,25 @@ impl Lowered<'_> {
         let modifiers = self.net.flags.iter().map(|flag| flag.modifier);
         let setters = modifiers.chain(self.net.params.values().filter_map(|param| param.setter));
         let mut nodes = setters.filter_map(|actor| self.nodes[actor]);
-        nodes.try_for_each(|node| self.check_fed(node, None, feeds, None))
+        nodes.try_for_each(|node| self.check_fed(node, None, feeds, None))?;
+
+        // Even an optional input cannot wait for the value that it helps to decide.
+        for link in self.wiring.links.iter().filter(|link| link.streams) {
+            let (Some(guard), node) = (&link.edge.guard, &self.wiring.nodes[link.to.0]) else {
+                continue;
+            };
+            let is_own = |flag: &&Flag| self.nodes[flag.modifier] == Some(link.to.0);
+            let mut own = self.net.flags.iter().filter(is_own).filter(|_| !node.is_abstract());
+            let names = guard.free_names();
+            if let Some(flag) = own.find(|flag| names.iter().any(|(name, _)| *name == flag.name)) {
+                let (node, flag) = (&node.node, &flag.name);
+                let message =
+                    format!("`{}` sets `{flag}`, so that flag cannot guard its input", node.name);
+                let error = Diagnostic::error("input-off", message).at(guard.span, "");
+                return Err(node.trace(error.help("let another node set the flag")));
+            }
+        }
+        Ok(())
     }
 
     /// Checks that `node` has its required inputs whenever `duty` holds, which is when it must

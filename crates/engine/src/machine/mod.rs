@@ -28,6 +28,8 @@ use crate::{Batch, Outputs, Resources, Result, Waker, Worker};
 /// Batches grow from small until a call takes this long, so that slow actors still take turns.
 const CALL: Duration = Duration::from_micros(20);
 const FIRST_SHIFT: u32 = 12;
+/// Once in so many sweeps no node waits for more, lest a busy part starve a slow one.
+const LAZY_SWEEPS: u32 = 64;
 /// A cycle fires for at most so many turns before the rest of the stage has one.
 const TURNS: usize = 1024;
 
@@ -109,6 +111,7 @@ pub(crate) struct Machine<'a> {
     /// The cells that have finished since this was last emptied.
     pub(crate) finished: Vec<usize>,
     calls: u32,
+    sweeps: u32,
     masks: Masks,
 }
 
@@ -166,6 +169,7 @@ impl<'a> Machine<'a> {
             unfinished: cells.iter().filter(|cell| !cell.finished).count(),
             finished: Vec::new(),
             calls: 0,
+            sweeps: 0,
             masks: Masks::default(),
             setting,
             cells,
@@ -199,7 +203,8 @@ impl<'a> Machine<'a> {
         let mut swept = Duration::ZERO;
         loop {
             self.calls = 0;
-            let is_lazy = self.is_fine && self.sweep(false)?;
+            self.sweeps = (self.sweeps + 1) % LAZY_SWEEPS;
+            let is_lazy = self.is_fine && self.sweeps > 0 && self.sweep(false)?;
             if self.is_finished() || !is_lazy && !self.sweep(true)? {
                 return Ok(Halt::Blocked);
             }

@@ -9,23 +9,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tidemill_analysis::{Decision, Guard, Term};
 use tidemill_expr::{Name, Type};
-use tidemill_graph::{Diagnostic, Endpoint, Rate};
+use tidemill_graph::{Endpoint, Rate};
 
 use super::hidden::{self, Relay};
 use super::{Control, Edge, Kind, Network, Subject, Target, product};
 use crate::run::{BoundGraph, Run};
-use crate::{Error, Result};
 
-pub(super) fn connect(network: &mut Network, graph: &BoundGraph, run: &Run) -> Result<()> {
+pub(super) fn connect(network: &mut Network, graph: &BoundGraph, run: &Run) {
     if network.varying.is_empty() && graph.model.net.flags().is_empty() {
-        return Ok(());
+        return;
     }
     let places = network.nodes.iter().enumerate();
     let places = places.flat_map(|(at, node)| node.members.first().map(|&member| (member, at)));
     let (places, feeds) = (places.collect(), BTreeMap::new());
     let mut wirer = Wirer { network, graph, run, places, feeds };
     for node in 0..wirer.network.nodes.len() {
-        wirer.move_guards(node)?;
+        wirer.move_guards(node);
     }
     // Relays are added as they are needed, and may need parameters in turn.
     let mut node = 0;
@@ -33,7 +32,6 @@ pub(super) fn connect(network: &mut Network, graph: &BoundGraph, run: &Run) -> R
         wirer.add_controls(node);
         node += 1;
     }
-    Ok(())
 }
 
 struct Wirer<'a> {
@@ -48,10 +46,10 @@ struct Wirer<'a> {
 
 impl Wirer<'_> {
     /// Makes all the edges of a library node be on together, where that can be done.
-    fn move_guards(&mut self, at: usize) -> Result<()> {
+    fn move_guards(&mut self, at: usize) {
         let (node, edges) = (&self.network.nodes[at], &self.network.edges);
         if node.kind != Kind::Library || self.flags_of(at).is_empty() {
-            return Ok(());
+            return;
         }
         let mut own = self.flags_of(at);
         own.retain(|&flag| {
@@ -59,16 +57,6 @@ impl Wirer<'_> {
         });
         let is_own = |flag: &usize| own.contains(flag);
         let flags = |edge: usize| edges[edge].guard.iter().flat_map(Guard::flags);
-        if let Some(flag) = node.entering().flat_map(flags).find(|flag| is_own(flag)) {
-            let message = format!(
-                "`{}` sets `{}`, so that flag cannot guard its input",
-                node.name,
-                self.flag_name(*flag)
-            );
-            let error = Diagnostic::error("input-off", message).help("let another node set it");
-            let site = self.graph.site(self.run, node.site);
-            return Err(Error::rejected(vec![site.point(error, String::new())]));
-        }
         let decision = |edge: usize| {
             edges[edge].guard.as_ref().map_or(Decision::Always(true), |g| g.decision().clone())
         };
@@ -87,7 +75,7 @@ impl Wirer<'_> {
             let own = node.leaving().filter(|&edge| flags(edge).any(is_own));
             let own: Vec<usize> = own.collect();
             own.into_iter().for_each(|edge| self.gate_output(edge, None));
-            return Ok(());
+            return;
         };
         let differs = |edge: &usize| decision(*edge) != active || flags(*edge).any(is_own);
         let inputs: Vec<_> = node.entering().filter(differs).collect();
@@ -97,7 +85,6 @@ impl Wirer<'_> {
         self.network.nodes[at].led_by = active.as_ref().and(leader).map(|(input, _)| input);
         inputs.into_iter().for_each(|edge| self.gate_input(edge, active.clone()));
         outputs.into_iter().for_each(|edge| self.gate_output(edge, active.clone()));
-        Ok(())
     }
 
     /// Puts a gate at the start of an edge. Its producer then gives tokens whenever `guard` holds.

@@ -48,7 +48,7 @@ impl Plan {
     ) -> Result<Plan> {
         let mut memory = Vec::new();
         let mut network = lower::lower(graph, run, nodes, resources, &mut memory)?;
-        control::connect(&mut network, graph, run)?;
+        control::connect(&mut network, graph, run);
         network.tidy();
         formulas::fuse(&mut network, graph)?;
         network.tidy();

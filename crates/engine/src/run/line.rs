@@ -32,7 +32,9 @@ impl Line {
     pub(super) fn receive(&mut self, outlet: &mut Pipe) -> Result<bool> {
         let has_tokens = outlet.queue.available() > 0;
         outlet.queue.drain().filter(|_| !self.abandoned).try_for_each(|b| self.queue.push(b))?;
-        self.peak = self.peak.max(self.fill());
+        if !self.abandoned {
+            self.peak = self.peak.max(self.queue.available() + self.lent);
+        }
         Ok(has_tokens)
     }
 

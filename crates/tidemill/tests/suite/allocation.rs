@@ -52,7 +52,7 @@ fn batches_are_reused() {
     ];
     for (graph, threads) in graphs.iter().flat_map(|graph| [(graph, 1), (graph, 2)]) {
         let text = format!("source = watch()\nrange(4_000_000) -> source\n{graph}");
-        let mut options = Options { batch: Some(500), ..Options::default() };
+        let mut options = Options { batch: Some(500), explain: true, ..Options::default() };
         if graph.starts_with("param") {
             options.values.insert("p".into(), std::sync::Arc::new(|at| at % 5 + 1));
         }
@@ -61,7 +61,7 @@ fn batches_are_reused() {
         assert!(report.is_success(), "{:?}", report.diagnostics);
         // A queue may still reach a new length, and other tests take from the same spare chunks.
         let allocations = ALLOCATIONS.swap(0, Relaxed);
-        eprintln!("{allocations} on {threads}: {graph}");
+        eprintln!("{allocations} on {threads}: {graph}\n{}", report.plan);
         assert!(allocations < 400, "{allocations} in 4,000 batches on {threads} threads: {graph}");
     }
 }

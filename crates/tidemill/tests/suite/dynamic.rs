@@ -36,7 +36,11 @@ fn gives(text: &str, expected: impl IntoIterator<Item = i64>) -> Report {
     let (text, expected) = (format!("out = print()\n{text}"), json!(Vec::from_iter(expected)));
     let reports = [(1, None), (2, None), (16, Some(3)), (2, Some(1))].map(|(threads, batch)| {
         let report = run_with(&actors(), &text, threads, Options { batch, ..Options::default() });
-        assert!(printed(&report)["out"] == expected, "{threads} threads: {:.200}", printed(&report).to_string());
+        assert!(
+            printed(&report)["out"] == expected,
+            "{threads} threads: {:.200}",
+            printed(&report).to_string()
+        );
         report
     });
     reports.into_iter().last().unwrap()
@@ -53,7 +57,10 @@ fn gives_in_little_room(text: &str, expected: impl IntoIterator<Item = i64>) {
 fn keep_switch_and_select_steer_by_a_stream() {
     let is_kept = |x: &i64| interpreter::hash([*x]) / 8 % 4 < 2;
     let start = "x = range(9001)\nc = decide(1, 2)\nx -> c\n";
-    gives(&format!("{start}[x, c] -> keep() -> times(2) -> out"), (0..9001).filter(is_kept).map(|x| 2 * x));
+    gives(
+        &format!("{start}[x, c] -> keep() -> times(2) -> out"),
+        (0..9001).filter(is_kept).map(|x| 2 * x),
+    );
     let both = "s = switch()\nj = select()\n[x, c] -> s\nc -> j.control\ns.true -> times(-1) -> j.true\ns.false -> j.false\nj -> out";
     gives(&format!("{start}{both}"), (0..9001).map(|x| if is_kept(&x) { -x } else { x }));
 }
@@ -75,7 +82,9 @@ fn merge_keeps_order_to_the_end_of_its_longest_input() {
 #[test]
 fn hamming_numbers_need_queues_that_grow() {
     let powers = |base: i64| (0..).map_while(move |n| base.checked_pow(n));
-    let products = powers(2).flat_map(|a| powers(3).flat_map(move |b| powers(5).filter_map(move |c| a.checked_mul(b)?.checked_mul(c))));
+    let products = powers(2).flat_map(|a| {
+        powers(3).flat_map(move |b| powers(5).filter_map(move |c| a.checked_mul(b)?.checked_mul(c)))
+    });
     let mut all: Vec<i64> = products.collect();
     all.sort_unstable();
     let text = "h = times(1)\nm = merge(unique: true)\nm -> h init [1]\nh -> take(5000) -> out
@@ -91,7 +100,8 @@ fn a_source_into_an_input_that_is_never_read_rests() {
 
 #[test]
 fn a_sink_on_the_idle_side_of_a_switch_draws_nothing() {
-    let text = "s = switch()\n[range(9000), repeat(true)] -> s\ns.true -> out\ns.false -> discard()";
+    let text =
+        "s = switch()\n[range(9000), repeat(true)] -> s\ns.true -> out\ns.false -> discard()";
     gives_in_little_room(text, 0..9000);
 }
 
@@ -105,7 +115,8 @@ fn a_switch_in_a_loop_of_one_token_keeps_going() {
 #[test]
 fn crossed_branches_grow_only_as_far_as_they_must() {
     let crossed = "s = switch()\nj = select()\n[x, c] -> s\nc -> j.control\ns.true -> j.false\ns.false -> j.true\nj -> out";
-    let even = "x = range(9000)\nc = below(1)\nturn = times(-1)\nturn -> turn init [1]\nturn -> c\n";
+    let even =
+        "x = range(9000)\nc = below(1)\nturn = times(-1)\nturn -> turn init [1]\nturn -> c\n";
     gives_in_little_room(&format!("{even}{crossed}"), (0..9000).map(|x| x ^ 1));
     let late = "x = range(60000)\nc = below(30000)\nx -> c\n";
     gives(&format!("{late}{crossed}"), (30000..60000).chain(0..30000));
@@ -113,7 +124,8 @@ fn crossed_branches_grow_only_as_far_as_they_must() {
 
 #[test]
 fn an_artificial_deadlock_ends_while_another_part_runs_for_ever() {
-    let crossed = "x = range(60000)\nc = below(30000)\nx -> c\ns = switch()\nj = select()\n[x, c] -> s
+    let crossed =
+        "x = range(60000)\nc = below(30000)\nx -> c\ns = switch()\nj = select()\n[x, c] -> s
         c -> j.control\ns.true -> j.false\ns.false -> j.true\nj -> trip()\n";
     /// Fails the run when the last token comes, as nothing else would end it.
     #[actor("trip")]
@@ -121,11 +133,13 @@ fn an_artificial_deadlock_ends_while_another_part_runs_for_ever() {
         if *x == 29999 { Err(tidemill::engine::Error::new("all there")) } else { Ok(()) }
     }
     let apart = "repeat(1) -> running() -> discard()";
-    let joined = "e = select()\nrepeat(1) -> e.true\nrepeat(true) -> e.control\ne -> running() -> discard()
+    let joined =
+        "e = select()\nrepeat(1) -> e.true\nrepeat(true) -> e.control\ne -> running() -> discard()
         k = keep()\n[x, repeat(false)] -> k\nk -> e.false";
     for (endless, threads) in [(apart, 1), (apart, 2), (joined, 1), (joined, 16)] {
         let text = format!("{endless}\n{crossed}");
-        let report = run_with(&[&actors()[..], &[TRIP]].concat(), &text, threads, Options::default());
+        let report =
+            run_with(&[&actors()[..], &[TRIP]].concat(), &text, threads, Options::default());
         assert_eq!(report.diagnostics[0].message, "`trip`: all there");
     }
 }
@@ -138,18 +152,28 @@ fn a_true_deadlock_says_who_waits_for_whom() {
         let report = run_with(&actors(), text, threads, Options::default());
         let error = &report.diagnostics[0];
         assert_eq!(error.code, "deadlock");
-        assert!(error.notes.contains(&"`s` waits for 1 token from `turn` on `turn->s`".into()), "{error:?}");
-        assert!(error.notes.contains(&"`turn` waits for 1 token from `s` on `s->turn`".into()), "{error:?}");
+        assert!(
+            error.notes.contains(&"`s` waits for 1 token from `turn` on `turn->s`".into()),
+            "{error:?}"
+        );
+        assert!(
+            error.notes.contains(&"`turn` waits for 1 token from `s` on `s->turn`".into()),
+            "{error:?}"
+        );
     }
 }
 
 #[test]
 fn growth_past_the_memory_limit_names_the_edge() {
-    let text = "s = switch()\nj = select()\n[repeat(1), repeat(true)] -> s\nrepeat(true) -> j.control
+    let text =
+        "s = switch()\nj = select()\n[repeat(1), repeat(true)] -> s\nrepeat(true) -> j.control
         s.true -> j.false\ns.false -> j.true\nj -> discard()";
     let graph = tidemill::lang::load_text("test.flow".as_ref(), text, &[]).graph.unwrap();
     let engine = Engine::new(tidemill::registry(), Some(2), Some(4_000_000)).unwrap();
     let report = engine.run(engine.registry().check(&graph), Options::default());
     let error = &report.diagnostics[0];
-    assert!(error.code == "out-of-memory" && error.message.contains("the edge `s->j`"), "{error:?}");
+    assert!(
+        error.code == "out-of-memory" && error.message.contains("the edge `s->j`"),
+        "{error:?}"
+    );
 }

@@ -52,7 +52,10 @@ fn run(text: &str, options: Options) -> Report {
 fn fails(text: &str, options: Options, said: &str) {
     let report = run(text, options);
     let error = report.diagnostics.last().expect("it fails");
-    assert!(!report.finished && error.message.contains(said) && !error.labels.is_empty(), "{error:?}");
+    assert!(
+        !report.finished && error.message.contains(said) && !error.labels.is_empty(),
+        "{error:?}"
+    );
 }
 
 #[test]
@@ -81,7 +84,11 @@ fn a_setter_s_own_rate_may_follow_its_value() {
     let expected = [2, 1, 4].map(|count| hash(0..count));
     assert_eq!(printed(&run(&with("[2, 1, 4]", "0"), Options::default()))["out"], json!(expected));
     fails(&with("[2, 5]", "0"), Options::default(), "`h`: `p` gets 5, but its range is 1..=4");
-    fails(&with("[2]", "1"), Options::default(), "`h`: gave 3 tokens on `body`, where its rate says 2");
+    fails(
+        &with("[2]", "1"),
+        Options::default(),
+        "`h`: gave 3 tokens on `body`, where its rate says 2",
+    );
 }
 
 #[test]
@@ -91,7 +98,8 @@ fn the_host_sets_a_parameter_for_each_iteration() {
         let values = [("p".into(), Arc::new(move |at: u64| values[at as usize % 3]) as _)].into();
         Options { values, iterations: Some(4), ..Options::default() }
     };
-    let expected = [(2, 0..2), (2, 2..4), (3, 4..7), (2, 7..9)].map(|(p, read)| hash([p, hash(read)]));
+    let expected =
+        [(2, 0..2), (2, 2..4), (3, 4..7), (2, 7..9)].map(|(p, read)| hash([p, hash(read)]));
     assert_eq!(printed(&run(text, options([2, 2, 3])))["out"], json!(expected));
     fails(text, options([2, 9, 3]), "`p` gets 9, but its range is 1..=4");
     fails(&text.replace("(p, 1, 0)", "(1, 1, p)"), options([2, 2, 3]), "`back` cannot change");
@@ -100,7 +108,11 @@ fn the_host_sets_a_parameter_for_each_iteration() {
 #[test]
 fn images_are_routed_with_their_facts_and_holes() {
     let folder = Folder::new();
-    folder.put_flat("in/a.png", 200).put_flat("in/b.png", 10).put("in/c.png", "no").put_flat("in/d.png", 150);
+    folder
+        .put_flat("in/a.png", 200)
+        .put_flat("in/b.png", 10)
+        .put("in/c.png", "no")
+        .put_flat("in/d.png", 150);
     let root = folder.path("");
     let text = "photo = image.read(\"ROOT/in/*\")\nm = bright()\nflag b = m\nphoto -> m
         out = image.write(\"ROOT/all/{stem}.png\")

@@ -3,7 +3,9 @@
 
 use std::collections::VecDeque;
 
-use tidemill::engine::{Actor, Batch, Context, Definition, Outputs, Refinement, Result, Token, actor};
+use tidemill::engine::{
+    Actor, Batch, Context, Definition, Outputs, Refinement, Result, Token, actor,
+};
 
 pub fn hash(tokens: impl IntoIterator<Item = i64>) -> i64 {
     tokens.into_iter().fold(7, |hash, token| (hash * 31 + token) % 1_000_003)
@@ -195,7 +197,8 @@ impl Model {
     pub fn interpret(&self) -> Vec<Vec<i64>> {
         let start = |node: &Node| {
             let queue = |edge: &Edge| (0, VecDeque::from(vec![0; edge.initial]));
-            let queues = node.inputs.iter().map(|edges| edges.iter().map(queue).collect()).collect();
+            let queues =
+                node.inputs.iter().map(|edges| edges.iter().map(queue).collect()).collect();
             let back = if let Kind::Look(back) = node.kind { back } else { 0 };
             Progress { queues, seen: vec![0; back], ..Progress::default() }
         };
@@ -213,7 +216,8 @@ impl Model {
     }
 
     fn holds(&self, guard: &Guard, place: usize, all: &[Progress]) -> Option<bool> {
-        let setters = || (0..all.len()).filter(|&at| matches!(self.nodes[at].kind, Kind::Decide(..)));
+        let setters =
+            || (0..all.len()).filter(|&at| matches!(self.nodes[at].kind, Kind::Decide(..)));
         guard.iter().try_fold(true, |holds, &(flag, value)| {
             Some(holds & (*all[setters().nth(flag)?].values.get(place)? == value))
         })
@@ -225,7 +229,8 @@ impl Model {
             for (index, edge) in edges.iter().enumerate() {
                 while let place = all[at].queues[input][index].0
                     && let Some(holds) = self.holds(&edge.guard, place, all)
-                    && let Some(token) = if holds { all[edge.from].given.get(place).copied() } else { Some(None) }
+                    && let Some(token) =
+                        if holds { all[edge.from].given.get(place).copied() } else { Some(None) }
                 {
                     all[at].queues[input][index].0 += 1;
                     all[at].queues[input][index].1.extend(token);
@@ -235,21 +240,27 @@ impl Model {
         let (place, fired) = (all[at].place, all[at].fired);
         let p = if self.has_parameter { parameters.get(place).copied().unwrap_or(1) } else { 1 };
         let rate = node.rate * if node.is_scaled { p as usize } else { 1 };
-        let [mut takes, mut gives] =
-            if node.kind == Kind::Phased { PHASES.map(|rates| rates[fired % 3]) } else { [rate; 2] };
+        let [mut takes, mut gives] = if node.kind == Kind::Phased {
+            PHASES.map(|rates| rates[fired % 3])
+        } else {
+            [rate; 2]
+        };
 
         // For each input, the edge that each of its tokens comes by, unless it is off.
         let mut ways: Vec<Vec<usize>> = Vec::new();
         for (input, edges) in node.inputs.iter().enumerate() {
             let (mut way, mut is_off) = (Vec::new(), false);
             for place in place..place + takes {
-                let on: Option<Vec<_>> = edges.iter().map(|e| self.holds(&e.guard, place, all)).collect();
+                let on: Option<Vec<_>> =
+                    edges.iter().map(|e| self.holds(&e.guard, place, all)).collect();
                 let Some(on) = on else { break };
                 let Some(edge) = on.iter().position(|&on| on) else {
                     is_off = true;
                     break;
                 };
-                if way.iter().filter(|&&taken| taken == edge).count() == all[at].queues[input][edge].1.len() {
+                if way.iter().filter(|&&taken| taken == edge).count()
+                    == all[at].queues[input][edge].1.len()
+                {
                     break;
                 }
                 way.push(edge);
@@ -266,7 +277,8 @@ impl Model {
         }
 
         let own = &mut all[at];
-        let is_dummy = takes > 0 && ways.iter().take(2 - usize::from(node.kind == Kind::Maybe)).any(Vec::is_empty);
+        let is_dummy = takes > 0
+            && ways.iter().take(2 - usize::from(node.kind == Kind::Maybe)).any(Vec::is_empty);
         let mut taken = Vec::new();
         for (way, queues) in ways.iter().zip(&mut own.queues) {
             taken.extend(way.iter().map(|&edge| queues[edge].1.pop_front().unwrap()));

@@ -28,7 +28,8 @@ fn agree(seeds: std::ops::Range<u64>, is_steered: bool) {
         let expected = model.interpret();
         let mut firings = None;
         for threads in [1, 2, 3, 16] {
-            let batch = [None, None, Some(1), Some(7), Some(96), Some(97), Some(98)][random.usize(..7)];
+            let batch =
+                [None, None, Some(1), Some(7), Some(96), Some(97), Some(98)][random.usize(..7)];
             let report = run_with(ACTORS, &text, threads, Options { batch, ..Options::default() });
             // A random loop or period may be one that the prover refuses.
             if report.firings.is_empty() && threads == 1 {
@@ -39,10 +40,22 @@ fn agree(seeds: std::ops::Range<u64>, is_steered: bool) {
             let printed = printed(&report);
             for at in (0..expected.len()).filter(|&at| model.nodes[at].kind == Kind::Print) {
                 let (got, wanted) = (&printed[format!("n{at}")], json!(expected[at]));
-                assert!(*got == wanted, "n{at}, {case}{:.300}\n{:.300}", got.to_string(), wanted.to_string());
+                assert!(
+                    *got == wanted,
+                    "n{at}, {case}{:.300}\n{:.300}",
+                    got.to_string(),
+                    wanted.to_string()
+                );
             }
-            assert!(report.fills.iter().all(|fill| fill.peak <= fill.room), "{case}{:?}", report.fills);
-            assert!(is_steered || *firings.get_or_insert(report.firings.clone()) == report.firings, "{case}");
+            assert!(
+                report.fills.iter().all(|fill| fill.peak <= fill.room),
+                "{case}{:?}",
+                report.fills
+            );
+            assert!(
+                is_steered || *firings.get_or_insert(report.firings.clone()) == report.firings,
+                "{case}"
+            );
             accepted += u64::from(threads == 1);
         }
     }
@@ -103,7 +116,9 @@ fn steered(random: &mut Rng) -> Model {
     for at in 1..size + 3 {
         // A node that gives whenever `guard` holds, and by choice the latest.
         let feeder = |guard: &Guard, random: &mut Rng| {
-            let fits = |at: &usize| actives[*at].as_ref().is_some_and(|own| own.iter().all(|flag| guard.contains(flag)));
+            let fits = |at: &usize| {
+                actives[*at].as_ref().is_some_and(|own| own.iter().all(|flag| guard.contains(flag)))
+            };
             let fitting: Vec<usize> = (0..at).rev().filter(fits).collect();
             fitting[if random.bool() { 0 } else { random.usize(..fitting.len()) }]
         };
@@ -115,7 +130,8 @@ fn steered(random: &mut Rng) -> Model {
             Some(flag) => [true, false].map(|on| narrowed(flag, on)).to_vec(),
             None => vec![active.clone()],
         };
-        let mut inputs = vec![first.iter().map(|guard| edge(feeder(guard, random), guard, 0)).collect()];
+        let mut inputs =
+            vec![first.iter().map(|guard| edge(feeder(guard, random), guard, 0)).collect()];
         let (mut is_scaled, mut rate) = (has_parameter && random.u8(..3) == 0, rate(random));
         let none = Guard::new();
         let kind = match random.u8(..10) {
@@ -123,7 +139,10 @@ fn steered(random: &mut Rng) -> Model {
             choice if flags < 2 && (at == 1 || choice == 0) => {
                 inputs = vec![vec![edge(feeder(&none, random), &none, 0)]];
                 (flags, rate) = (flags + 1, [1, 2, 6, 6][random.usize(..4)]);
-                Kind::Decide(random.i64(0..=4).max(random.i64(0..=2)), if rate < 6 { [1, 3, 6 / rate][random.usize(..3)] } else { 1 })
+                Kind::Decide(
+                    random.i64(0..=4).max(random.i64(0..=2)),
+                    if rate < 6 { [1, 3, 6 / rate][random.usize(..3)] } else { 1 },
+                )
             }
             0..=2 => single(random),
             3 => Kind::Salted(has_parameter),
@@ -142,13 +161,22 @@ fn steered(random: &mut Rng) -> Model {
                 Kind::Maybe
             }
             _ => {
-                inputs.push(vec![edge(feeder(&active, random), &active, [0, 0, 3][random.usize(..3)])]);
+                inputs.push(vec![edge(
+                    feeder(&active, random),
+                    &active,
+                    [0, 0, 3][random.usize(..3)],
+                )]);
                 Kind::Join
             }
         };
         // Most of the time, a rate that every flag's period allows.
-        let is_single = matches!(kind, Kind::Running | Kind::Trailing | Kind::Salted(_) | Kind::Print);
-        if is_single || !matches!(kind, Kind::Decide(..)) && random.u8(..8) > 0 && (inputs[0].len() > 1 || flags > 0) {
+        let is_single =
+            matches!(kind, Kind::Running | Kind::Trailing | Kind::Salted(_) | Kind::Print);
+        if is_single
+            || !matches!(kind, Kind::Decide(..))
+                && random.u8(..8) > 0
+                && (inputs[0].len() > 1 || flags > 0)
+        {
             (rate, is_scaled) = (1, false);
         }
         actives.push((!matches!(kind, Kind::Decide(..) | Kind::Print)).then_some(active));
@@ -177,7 +205,9 @@ fn written(model: &Model, random: &mut Rng) -> String {
             Kind::Phased => "phased()".into(),
             Kind::Running => "running()".into(),
             Kind::Trailing => "trailing()".into(),
-            Kind::Salted(by_parameter) => format!("salted({})", if by_parameter { "p" } else { "5" }),
+            Kind::Salted(by_parameter) => {
+                format!("salted({})", if by_parameter { "p" } else { "5" })
+            }
             Kind::Decide(odds, period) => {
                 writeln!(text, "flag f{} = n{at} every {period}", flags.next().unwrap()).unwrap();
                 format!("decide({rate}, {odds})")
@@ -188,10 +218,12 @@ fn written(model: &Model, random: &mut Rng) -> String {
         for (edges, port) in node.inputs.iter().zip(["", ".b"]) {
             for Edge { from, guard, initial } in edges {
                 let capacity = if random.u8(..12) == 0 { " capacity 40" } else { "" };
-                let named = guard.iter().map(|(flag, on)| format!("{}f{flag}", if *on { "" } else { "!" }));
+                let named =
+                    guard.iter().map(|(flag, on)| format!("{}f{flag}", if *on { "" } else { "!" }));
                 let guard = named.collect::<Vec<_>>().join(" && ");
                 let when = if guard.is_empty() { "" } else { " when " };
-                writeln!(text, "n{from} -> n{at}{port} tokens {initial}{capacity}{when}{guard}").unwrap();
+                writeln!(text, "n{from} -> n{at}{port} tokens {initial}{capacity}{when}{guard}")
+                    .unwrap();
             }
         }
     }
