@@ -405,6 +405,19 @@ def test_ctrl_c_keeps_a_live_recording_whole(folder, threads):
     assert sorted(os.listdir(folder.path)) == ["g.flow", "take.wav"]
 
 
+def test_ctrl_c_keeps_what_a_slow_graph_has_yet_to_take(folder):
+    graph = 'x = signal.read("-", "s8")\nx -> signal.write("take.s8")\nx -> signal.write("-", "s8")'
+    data = np.random.default_rng(0).bytes(3_000_000)
+    with started(folder, graph) as run:
+        # Nobody reads the echo yet, so the graph stands while its input is read ahead.
+        assert run.stdin.write(data) == len(data)
+        echoed = run.stdout.read(1)
+        run.send_signal(signal.SIGINT)
+        echoed += run.stdout.readall()
+        assert run.wait() == 0
+    assert echoed == (folder.path / "take.s8").read_bytes() == data
+
+
 def test_a_failed_run_leaves_a_playable_partial_file_and_harms_no_other(folder):
     for name in ["out.wav", "out.wav.partial"]:
         (folder.path / name).write_text("older")

@@ -197,6 +197,9 @@ impl GrowingFile {
             written = written.and_then(|()| fs::rename(partial, &self.real));
         }
         self.judge(written)?;
+        if !self.is_wanted {
+            cx.site.run.claims.note_cut_off();
+        }
         cx.site.run.claims.forget_partial(&self.real);
         cx.site.run.claims.note_written(self.real.clone());
         Ok(())

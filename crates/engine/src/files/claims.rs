@@ -23,6 +23,7 @@ pub(crate) struct Claims {
     /// The real path of each folder that has been met.
     folders: Mutex<HashMap<PathBuf, PathBuf>>,
     pipes: AtomicBool,
+    cut_off: AtomicBool,
     /// The node that streams each pipe.
     listeners: Mutex<HashMap<PathBuf, Address>>,
     /// For each file that is unfinished, its name until then, and what to say if it stays so.
@@ -125,6 +126,15 @@ impl Claims {
     /// Whether the run uses a pipe or a device, so that no firing can be done over.
     pub(crate) fn has_pipes(&self) -> bool {
         self.pipes.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn note_cut_off(&self) {
+        self.cut_off.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the reader of a piped output has had all it wants, so that input is left on purpose.
+    pub(crate) fn is_cut_off(&self) -> bool {
+        self.cut_off.load(Ordering::Relaxed)
     }
 
     /// The one name of a file. For most that takes one question to the system.

@@ -33,7 +33,8 @@ pub(super) fn close(
             if is_ok {
                 run.retract(site.address(count), site.address(u64::MAX));
             }
-            if is_ok && run.options.iterations.is_none() && node.is_source() {
+            let is_cut_short = run.options.iterations.is_some() || run.claims.is_cut_off();
+            if is_ok && !is_cut_short && node.is_source() {
                 warn_of_unused_input(site, node.actor.extent.as_ref(), count);
             }
         }

@@ -69,7 +69,7 @@ impl Layout {
             let message =
                 format!("{name} is truncated: it ends after {frames} of its {promised} frames");
             let error = Error::coded("truncated", message);
-            return Some(Flaw::Truncated(error.help("the frames that it has were all read")));
+            return Some(Flaw::Truncated(error.help("the frames that it has are still read")));
         }
         let present = size.saturating_sub(self.start);
         let (stray, cause, help) = match present.checked_sub(self.most.saturating_add(self.footer))
