@@ -17,7 +17,9 @@ pub(super) fn check_covered(wiring: &Wiring) -> Result<(), Diagnostic> {
                 format!("`{}` cannot be proved over the range of `{name}`", wired.node.name);
             let error = Diagnostic::error("unsupported", message)
                 .at(*span, "this decides a rate or a type")
-                .note("a range is covered if the argument is a product, like `2*p`, and only a rate")
+                .note(
+                    "a range is covered if the argument is a product, like `2*p`, and only a rate",
+                )
                 .help(format!(
                     "make it a plain `param {name} = ...`, which is proved at its value"
                 ));
