@@ -35,6 +35,7 @@ fn seven() -> u8 {
 
 /// An image of one row.
 #[actor("picture", value)]
+#[allow(clippy::ptr_arg, reason = "a list argument is a `Vec`")]
 fn picture(cx: &Context<'_>, channels: usize, samples: &Vec<u8>) -> Result<Array> {
     let layout = [Channels::Gray, Channels::GrayAlpha, Channels::Rgb, Channels::Rgba][channels - 1];
     let mut dense = Dense::new(cx, Shape::image(samples.len() / channels, 1, layout, Scalar::U8))?;

@@ -88,6 +88,7 @@ fn may_join(network: &Network, graph: &BoundGraph, node: &Node) -> bool {
         && node.entering().chain(node.leaving()).all(|edge| network.edges[edge].stated.is_none())
         && is_narrow()
         && input_frames(node, graph).is_some()
+        && formula_of(node, graph).parameters.iter().all(|name| network.values.contains_key(name))
 }
 
 fn is_short(edge: &Edge) -> bool {

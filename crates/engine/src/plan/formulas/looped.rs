@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tidemill_expr::{Expr, ExprKind, Name};
+use tidemill_expr::Name;
 use tidemill_formula::{Compiled, Frame, Runner};
 
 use crate::builtin::map::{Formula, fire, frame, works_in_place};
@@ -16,28 +16,14 @@ pub(super) fn input_frames(node: &Node, graph: &BoundGraph) -> Option<Vec<Frame>
     ports.iter().map(|port| frame(&port.ty)).collect()
 }
 
-/// The formula of a node that has one. Each edge into a variadic input becomes a name of its own.
+/// The formula of a node that has one.
 pub(super) fn formula_of(node: &Node, graph: &BoundGraph) -> Formula {
     let inputs = &graph.scope.wiring.nodes[node.site].signature.inputs;
-    let first_variadic = inputs.iter().position(|port| port.variadic).unwrap_or(inputs.len());
-    let ports = inputs.iter().enumerate().map(|(at, port)| match at.checked_sub(first_variadic) {
-        Some(edge) => format!("{}[{edge}]", port.name).into(),
-        None => port.name.clone(),
-    });
-    let ports: Vec<Name> = ports.collect();
-    let expr =
-        name_edges(node.actor.formula.as_ref().expect("it has one"), &ports[first_variadic..]);
+    let ports: Vec<Name> = inputs.iter().map(|port| port.name.clone()).collect();
+    let expr = node.actor.formula.clone().expect("it has one");
     let names = expr.free_names().into_iter().map(|(name, _)| name);
     let parameters = names.filter(|name| !ports.contains(name)).collect();
     Formula { expr, ports, parameters }
-}
-
-fn name_edges(expr: &Expr, edges: &[Name]) -> Expr {
-    let written = matches!(*expr.kind, ExprKind::Index(..)).then(|| expr.to_string());
-    match edges.iter().find(|edge| Some(&***edge) == written.as_deref()) {
-        Some(edge) => Expr::new(ExprKind::Name(edge.clone()), expr.span),
-        None => expr.with_children(expr.children().map(|child| name_edges(child, edges))),
-    }
 }
 
 /// `sites` has the node of the wiring for each member. A loop that no stream feeds is a source.
