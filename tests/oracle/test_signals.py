@@ -131,6 +131,49 @@ def test_a_feedback_loop_of_library_actors(folder, frame):
         assert_array_equal(folder.load(out, frame[0]), wanted)
 
 
+def test_a_compiled_loop_gives_the_bits_of_the_kernels(folder):
+    """A loop of one channel is compiled from formulas, and one of two runs the actors' kernels."""
+
+    def run(x):
+        folder.run(f"""
+            x = {folder.source("x", x)}
+            mix = signal.mix([0.7, 0.1, 0.2])
+            re = signal.real()
+            im = signal.imaginary()
+            swapped = signal.complex()
+            product = signal.multiply()
+            mix -> signal.conjugate() -> [re, im]
+            [im, re] -> swapped
+            [re, swapped, x] -> product
+            x -> mix
+            product -> mix tokens 1
+            im -> mix tokens 2
+            [mix, re] -> signal.add() -> signal.write("out.cf32")""")
+        return folder.load("out.cf32", x.shape[1]).reshape(len(x), -1)[:, 0]
+
+    x = noise(500, 2, True)
+    x[:5] = 0
+    compiled = run(x[:, :1])
+    assert np.isfinite(compiled).all() and compiled.any()
+    assert compiled.tobytes() == run(x).tobytes()
+
+
+def test_a_gain_in_a_loop_follows_its_parameter(folder):
+    folder.run("""
+        param p: 1..=3 from next
+        next = map(1 + n % 3)
+        range(30) -> next
+        sum = signal.add()
+        scaled = signal.gain(p / 4)
+        next -> map(f32(n)) -> sum -> scaled
+        scaled -> sum tokens 1
+        scaled -> signal.write("out.f32")""")
+    wanted = [0]
+    for p in [1, 2, 3] * 10:
+        wanted.append((p + wanted[-1]) * p / 4)
+    close(folder.load("out.f32"), wanted[1:])
+
+
 @pytest.mark.parametrize("frame", [(1, False), (1, True), (3, True)])
 def test_parts_of_samples(apply, frame):
     x = noise(211, *frame)
@@ -282,10 +325,9 @@ def test_spectrum(folder, apply, frame, ours, theirs):
 
     graph = f"""
         bins = signal.spectrum({ours})
-        {folder.source("x", x, 8000)} -> bins -> print()"""
-    whole = [
-        folder.run(graph.replace("print()", "shown\nshown = print()"), *plan) for plan in PLANS
-    ]
+        shown = print()
+        {folder.source("x", x, 8000)} -> bins -> shown"""
+    whole = [folder.run(graph, *plan) for plan in PLANS]
     assert all(report["printed"] == whole[0]["printed"] for report in whole)
     assert_allclose(np.squeeze(whole[0]["printed"]["shown"]), welch(x), rtol=1e-4)
     for block, starts in {1000: [0, 1000, 2000], 1140: [0, 1140]}.items():
