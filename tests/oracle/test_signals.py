@@ -131,31 +131,35 @@ def test_a_feedback_loop_of_library_actors(folder, frame):
         assert_array_equal(folder.load(out, frame[0]), wanted)
 
 
-def test_a_compiled_loop_gives_the_bits_of_the_kernels(folder):
-    """A loop of one channel is compiled from formulas, and one of two runs the actors' kernels."""
+@pytest.mark.parametrize("channels", [1, 2])
+def test_a_compiled_loop_gives_the_bits_of_the_kernels(folder, channels):
+    x = noise(500, channels, True)
+    x[:5] = 0
 
-    def run(x):
-        folder.run(f"""
+    def run(via):
+        graph = f"""
             x = {folder.source("x", x)}
             mix = signal.mix([0.7, 0.1, 0.2])
             re = signal.real()
             im = signal.imaginary()
             swapped = signal.complex()
             product = signal.multiply()
-            mix -> signal.conjugate() -> [re, im]
+            mix -> {via} -> signal.conjugate() -> [re, im]
             [im, re] -> swapped
-            [re, swapped, x] -> product
+            [re, swapped, mix] -> product
             x -> mix
             product -> mix tokens 1
             im -> mix tokens 2
-            [mix, re] -> signal.add() -> signal.write("out.cf32")""")
-        return folder.load("out.cf32", x.shape[1]).reshape(len(x), -1)[:, 0]
+            [mix, re] -> signal.add() -> signal.write("out.cf32")"""
+        (folder.path / "g.flow").write_text(graph)
+        plan = folder.tidemill("run", "g.flow", "--explain")
+        return folder.load("out.cf32"), b" + " in plan.stdout + plan.stderr
 
-    x = noise(500, 2, True)
-    x[:5] = 0
-    compiled = run(x[:, :1])
+    # `delay` has no formula, so a loop through it runs each actor's kernel.
+    (compiled, is_joined), (apart, is_also_joined) = run("signal.gain(1)"), run("signal.delay(0)")
+    assert is_joined and not is_also_joined
     assert np.isfinite(compiled).all() and compiled.any()
-    assert compiled.tobytes() == run(x).tobytes()
+    assert compiled.tobytes() == apart.tobytes()
 
 
 def test_a_gain_in_a_loop_follows_its_parameter(folder):

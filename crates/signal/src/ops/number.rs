@@ -52,7 +52,7 @@ impl Parts for Complex32 {
     }
 }
 
-/// Gives `actor` the formula that `spell` makes of its inputs, if each token is one sample.
+/// Gives `actor` the formula that `spell` makes of its inputs.
 pub(super) fn with_formula(
     actor: Actor,
     setup: &Setup<'_>,
@@ -61,11 +61,18 @@ pub(super) fn with_formula(
     // Each complex factor doubles the size of a formula.
     const MOST_INPUTS: usize = 8;
     let inputs = &setup.signature().inputs;
-    if Frame::of_output(setup, 0)?.channels > 1 || inputs.len() > MOST_INPUTS {
+    if inputs.len() > MOST_INPUTS {
         return Ok(actor);
     }
-    let symbol =
-        |at: usize| Ok(Symbol::named(&inputs[at].name, Frame::of_input(setup, at)?.is_complex));
+    let symbol = |at: usize| {
+        let port = name(&inputs[at].name);
+        let edge = if inputs[at].variadic {
+            expr(ExprKind::Index(port, Value::Int(at as i64).into()))
+        } else {
+            port
+        };
+        Ok(Symbol::new(edge, Frame::of_input(setup, at)?.is_complex))
+    };
     let symbols: Vec<Symbol> = (0..inputs.len()).map(symbol).collect::<Result<_>>()?;
     Ok(actor.formula(spell(&symbols).into()))
 }
@@ -79,11 +86,10 @@ pub(super) struct Symbol {
 }
 
 impl Symbol {
-    pub fn named(name: &str, is_complex: bool) -> Symbol {
-        let name = expr(ExprKind::Name(name.into()));
+    pub fn new(sample: Expr, is_complex: bool) -> Symbol {
         match is_complex {
-            true => Symbol { re: call("re", [name.clone()]), im: Some(call("im", [name])) },
-            false => name.into(),
+            true => Symbol { re: call("re", [sample.clone()]), im: Some(call("im", [sample])) },
+            false => sample.into(),
         }
     }
 
@@ -155,6 +161,10 @@ impl Mul<f32> for Symbol {
     fn mul(self, factor: f32) -> Symbol {
         self * Symbol::from(constant(factor))
     }
+}
+
+pub(super) fn name(name: &str) -> Expr {
+    expr(ExprKind::Name(name.into()))
 }
 
 fn constant(value: f32) -> Expr {

@@ -7,7 +7,7 @@ use tidemill_expr::Expr;
 
 use super::maths::{angle, length, ln, phasor};
 use super::modulation::turns;
-use super::number::{Parts, Symbol};
+use super::number::{Parts, Symbol, name};
 use super::sources::Distribution;
 use super::units::Rotation;
 
@@ -92,7 +92,7 @@ fn no_bit_depends_on_where_a_batch_starts() {
 
 #[test]
 fn symbols_spell_out_their_arithmetic() {
-    let (z, x) = (|| Symbol::named("z", true), || Symbol::named("x", false));
+    let (z, x) = (|| Symbol::new(name("z"), true), || Symbol::new(name("x"), false));
     let spelt = |symbol: Symbol| Expr::from(symbol).to_string();
     assert_eq!(spelt(x() + x() * 0.5), "x + x * f32(0.5)");
     assert_eq!(spelt(z() * x() + x()), "complex(re(z) * x + x, im(z) * x)");
