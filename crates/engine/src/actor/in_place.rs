@@ -31,19 +31,20 @@ pub fn twin<W: Worker>(worker: &mut Box<dyn Worker>) -> &mut W {
     worker.downcast_mut().expect("twins are of one type")
 }
 
-// Each worker is an argument of its own, which tells the compiler that none is part of another.
+// Each worker is an argument of its own. That tells the compiler that none is part of another, so
+// their states stay in registers, but only as long as the call is not inlined.
 macro_rules! loops {
-    ($(#[$meta:meta])* $name:ident, $wrap:ident) => {
+    ($(#[$meta:meta])* $name:ident, $wrap:ident, $inline:ident) => {
         $(#[$meta])*
         pub fn $name<W: OneForOne>(first: &mut W, twins: &mut [Box<dyn Worker>], block: &mut [u8]) {
             let tokens = W::Token::from_bytes(block);
-            loops!(@match $wrap, first, twins, tokens, [], [b], [b, c], [b, c, d], [b, c, d, e]);
+            loops!(@match $wrap, $inline, first, twins, tokens, [], [b], [b, c], [b, c, d], [b, c, d, e]);
         }
     };
-    (@match $wrap:ident, $first:ident, $twins:ident, $tokens:ident, $([$($twin:ident),*]),*) => {
+    (@match $wrap:ident, $inline:ident, $first:ident, $twins:ident, $tokens:ident, $([$($twin:ident),*]),*) => {
         match $twins {
             $([$($twin),*] => {
-                #[inline(always)]
+                #[inline($inline)]
                 fn run<W: OneForOne>(tokens: &mut [W::Token], first: &mut W, $($twin: &mut W),*) {
                     for token in tokens {
                         let passed = first.one(token);
@@ -73,12 +74,12 @@ macro_rules! wide {
 
 loops! {
     /// [`Worker::pass`] for a worker with state.
-    pass, plain
+    pass, plain, never
 }
 
 loops! {
     /// [`Worker::pass`] for a worker without state, on the widest vectors that the machine has.
-    pass_wide, wide
+    pass_wide, wide, always
 }
 
 /// [`Worker::strip`], unrolled.

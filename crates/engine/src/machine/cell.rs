@@ -25,8 +25,8 @@ pub(crate) struct Cell<'a> {
     /// What it took alone, and with its lane, while it was timed.
     pub(crate) own_time: Duration,
     pub(crate) lane_time: Duration,
-    /// Its firings before its lane was timed.
-    pub(crate) fired_untimed: u64,
+    /// Its firings before each of those.
+    pub(crate) timed_from: [u64; 2],
     pub(super) inputs: Vec<Input<'a>>,
     pub(super) outputs: Vec<Output<'a>>,
     pub(super) controls: Vec<Seen<'a>>,
@@ -141,7 +141,7 @@ impl<'a> Cell<'a> {
             wait: None,
             own_time: Duration::ZERO,
             lane_time: Duration::ZERO,
-            fired_untimed: 0,
+            timed_from: [0; 2],
             inputs: inputs.collect(),
             outputs: outputs.collect(),
             controls: controls.collect(),

@@ -176,7 +176,7 @@ impl Wirer<'_> {
             let from = self.feed(&name, subject, at);
             let node = &mut self.network.nodes[at];
             let (to, label) =
-                (Target::Control(at, node.controls.len()), format!("{name}->{}", node.name));
+                (Target::Control(at, node.controls.len()), format!("{name}~>{}", node.name));
             node.controls.push(Control { name, subject, reads, edge: usize::MAX });
             let ty = self.network.nodes[from.0].outputs[from.1].ty.clone();
             self.network.add_edge(Edge::new(label, from, to, ty));

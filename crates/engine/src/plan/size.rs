@@ -70,7 +70,15 @@ pub(super) fn bound(network: &mut Network, stages: &[Stage], graph: &BoundGraph)
     }
 
     let mut is_proved = true;
-    if !channels.is_empty() {
+    let is_abstract =
+        network.nodes.iter().all(|node| matches!(node.kind, Kind::Abstract | Kind::Relay));
+    if is_abstract && graph.is_proved {
+        // Nothing was regrouped, so the bounds are those that `check` shows.
+        for (edge, bound) in network.edges.iter().zip(&mut bounds) {
+            let waiting = || graph.waiting.get(&edge.name).copied();
+            *bound = edge.link.map_or_else(waiting, |link| graph.bounds[link]).unwrap_or(*bound);
+        }
+    } else if !channels.is_empty() {
         let analysis = analyse(&net);
         is_proved = analysis.verdict == Some(Verdict::Proved);
         let number = |bound: &BigUint| bound.try_into().unwrap_or(ENDLESS);

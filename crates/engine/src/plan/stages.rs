@@ -117,6 +117,7 @@ pub(super) fn group(network: &Network, shares: bool) -> Vec<Stage> {
         let mut nodes = draft.nodes.iter().map(|&node| &network.nodes[node]);
         let is_all = draft.nodes.len() == network.nodes.len();
         nodes.clone().all(|node| is_free(network, node) && !sets_values(network, node))
+            && network.nodes[draft.nodes[0]].limit > 1
             && (is_all || nodes.any(|node| !node.actor.is_light))
     };
     drafts.retain(|draft| !draft.is_fine || shares && is_worth_it(draft));

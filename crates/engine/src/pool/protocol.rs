@@ -2,7 +2,8 @@
 //!
 //! Nobody spins. A thread notes `epoch`, looks for work, and sleeps only if `epoch` is still the
 //! same under the lock. Whatever makes work available or ends a job moves `epoch` afterwards, so
-//! no wake-up is lost.
+//! no wake-up is lost. For one more piece only one sleeper is woken: the last to have gone to sleep
+//! of those that may do it. More threads than cores then cost little, as the others stay asleep.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -26,7 +27,6 @@ pub(crate) struct Pool {
 #[derive(Default)]
 struct Shared {
     state: Mutex<State>,
-    changed: Condvar,
 }
 
 #[derive(Default)]
@@ -37,6 +37,8 @@ struct State {
     epoch: u64,
     /// Threads that have found no work, or have yet to look.
     idle: usize,
+    /// Those that nobody has woken yet, latest last, each with the job after which it may help.
+    sleepers: Vec<(u64, Arc<Condvar>)>,
     closing: bool,
 }
 
@@ -81,7 +83,20 @@ impl Pool {
 
     /// Tells sleepers that a job has new work, or is exhausted.
     pub(crate) fn notify(&self) {
-        self.shared.advance(&mut self.shared.state.lock());
+        self.shared.state.lock().advance();
+    }
+
+    /// Tells one sleeper that `job` has a piece ready. If it has others, whoever takes that one
+    /// must say so in turn.
+    pub(crate) fn nudge(&self, job: &dyn Job) {
+        let mut state = self.shared.state.lock();
+        state.epoch += 1;
+        let loan = state.loans.iter().find(|loan| std::ptr::addr_eq(loan.job, job));
+        let sleeper = loan.and_then(|loan| state.sleepers.iter().rposition(|s| s.0 <= loan.id));
+        if let Some((_, woken)) = sleeper.map(|at| state.sleepers.remove(at)) {
+            drop(state);
+            woken.notify_all();
+        }
     }
 
     /// Works on `job`, with any thread that is free, until all its pieces have ended.
@@ -96,7 +111,7 @@ impl Pool {
         let id = state.loans_made;
         state.loans.push(Loan { id, job: lent, helpers: 0, open: true });
         let _recall = Recall { shared: &self.shared, id };
-        self.shared.advance(&mut state);
+        state.advance();
         self.shared.work_until(state, Some(job), id, |_| false);
     }
 }
@@ -117,17 +132,17 @@ impl Drop for Recall<'_> {
 }
 
 impl State {
+    fn advance(&mut self) {
+        self.epoch += 1;
+        self.sleepers.drain(..).for_each(|(_, woken)| _ = woken.notify_all());
+    }
+
     fn loan(&mut self, id: u64) -> &mut Loan {
         self.loans.iter_mut().find(|loan| loan.id == id).expect("a loan outlives its users")
     }
 }
 
 impl Shared {
-    fn advance(&self, state: &mut State) {
-        state.epoch += 1;
-        self.changed.notify_all();
-    }
-
     /// Works on `own` and on the jobs newer than `after`, until `own` is exhausted or `done`.
     fn work_until(
         &self,
@@ -136,6 +151,7 @@ impl Shared {
         after: u64,
         done: impl Fn(&mut State) -> bool,
     ) {
+        let mut woken: Option<Arc<Condvar>> = None;
         while !done(&mut state) {
             let epoch = state.epoch;
             if let Some(job) = own {
@@ -148,8 +164,12 @@ impl Shared {
                 }
             }
             if !self.help(&mut state, after) && state.epoch == epoch {
+                let woken = woken.get_or_insert_default();
+                state.sleepers.push((after, Arc::clone(woken)));
                 state.idle += 1;
-                self.changed.wait(&mut state);
+                woken.wait(&mut state);
+                // A wake-up that was meant for an earlier sleep may come late.
+                state.sleepers.retain(|(_, other)| !Arc::ptr_eq(other, woken));
                 state.idle -= 1;
             }
         }
@@ -170,7 +190,7 @@ impl Shared {
             let loan = state.loan(after);
             loan.helpers -= 1;
             if !loan.open && loan.helpers == 0 {
-                self.advance(state);
+                state.advance();
             }
             if worked {
                 return true;

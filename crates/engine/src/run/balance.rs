@@ -5,46 +5,19 @@ use std::ops::Range;
 
 use super::line::joins;
 use crate::Result;
-use crate::machine::{Machine, Setting};
+use crate::machine::{Cell, Machine, Setting};
 use crate::plan::Pace;
 
-/// What it costs to hand a byte to another core, in seconds.
-const BYTE_COST: f64 = 0.04e-9;
-/// Each side of a cut must do this many times the work that the cut adds.
-const WORTH: f64 = 3.0;
+/// What handing a byte to another core costs each side, in seconds.
+const BYTE_COST: f64 = 0.02e-9;
+/// One more cut must bring the estimated time down to this share.
+const GAIN: f64 = 0.9;
 /// More pieces than threads let the threads even out what the cuts could not.
-const PIECES_PER_THREAD: f64 = 2.0;
+const PIECES_PER_THREAD: usize = 2;
 
 /// The pieces of a machine that has been timed, in order. A cycle is never cut.
 pub(super) fn cut<'a>(setting: Setting<'a>, machine: Machine<'a>) -> Result<Vec<Machine<'a>>> {
-    let costs = costs(&machine);
-    let sums: Vec<f64> = std::iter::once(0.0)
-        .chain(costs.iter().scan(0.0, |sum, cost| {
-            *sum += cost;
-            Some(*sum)
-        }))
-        .collect();
-    let crossings = crossings(setting, &machine);
-    let cost = |piece: Range<usize>| sums[piece.end] - sums[piece.start];
-    let enough = cost(0..costs.len()) / (PIECES_PER_THREAD * setting.resources.threads() as f64);
-    let cycle = |cell: usize| machine.cells[cell].node.cycle;
-    let (mut open, mut pieces) = (vec![0..costs.len()], Vec::new());
-    while let Some(piece) = open.pop() {
-        let sides = |at: usize| (cost(piece.start..at), cost(at..piece.end));
-        let is_worth_it = |&at: &usize| {
-            let least = sides(at).0.min(sides(at).1);
-            (cycle(at).is_none() || cycle(at) != cycle(at - 1))
-                && least >= (WORTH * crossings[at]).max(enough / 2.0)
-        };
-        let slowest = |at: &usize| sides(*at).0.max(sides(*at).1) + crossings[*at];
-        let cuts = (piece.start + 1..piece.end).filter(is_worth_it);
-        match cuts.min_by(|one, other| slowest(one).total_cmp(&slowest(other))) {
-            Some(at) if cost(piece.clone()) > enough => {
-                open.extend([at..piece.end, piece.start..at])
-            }
-            _ => pieces.push(piece),
-        }
-    }
+    let pieces = Costs::new(setting, &machine).best_pieces(setting.resources.threads());
     if pieces.len() == 1 {
         return Ok(vec![machine]);
     }
@@ -65,14 +38,72 @@ pub(super) fn cut<'a>(setting: Setting<'a>, machine: Machine<'a>) -> Result<Vec<
     pieces.into_iter().map(piece).collect()
 }
 
-/// The seconds that each node took. A lane's time is shared out as its nodes took it alone.
-fn costs(machine: &Machine<'_>) -> Vec<f64> {
-    let lanes = machine.cells.chunk_by(|_, next| next.follows).flat_map(|lane| {
-        let alone = |cell: &crate::machine::Cell<'_>| cell.own_time.as_secs_f64() + f64::EPSILON;
-        let scale = lane[0].lane_time.as_secs_f64() / lane.iter().map(alone).sum::<f64>();
-        lane.iter().map(move |cell| alone(cell) * scale)
-    });
-    lanes.collect()
+/// Seconds, for the tokens that went by while the lanes were timed.
+struct Costs {
+    /// For each node: its share of its lane's time, and its time alone. The nodes of a lane hide
+    /// each other's delays, so no piece of one is quicker than its slowest node is alone.
+    nodes: Vec<(f64, f64)>,
+    /// For the place before each node and after the last: what a cut adds, if one may be made.
+    cuts: Vec<Option<f64>>,
+}
+
+impl Costs {
+    fn new(setting: Setting<'_>, machine: &Machine<'_>) -> Self {
+        let nodes = machine.cells.chunk_by(|_, next| next.follows).flat_map(|lane| {
+            let ([first, second], whole) = (lane[0].timed_from, lane[0].lane_time.as_secs_f64());
+            let scale = (lane[0].fired - second) as f64 / (second - first).max(1) as f64;
+            let alone = move |cell: &Cell<'_>| cell.own_time.as_secs_f64() * scale + f64::EPSILON;
+            let share = whole / lane.iter().map(alone).sum::<f64>();
+            lane.iter().map(move |cell| (alone(cell) * share, alone(cell).min(whole)))
+        });
+        let cycle = |at: usize| machine.cells.get(at)?.node.cycle;
+        let cuts = crossings(setting, machine).into_iter().enumerate().map(|(at, cost)| {
+            (cycle(at).is_none() || cycle(at) != cycle(at.wrapping_sub(1))).then_some(cost)
+        });
+        Costs { nodes: nodes.collect(), cuts: cuts.collect() }
+    }
+
+    /// Halves the costliest piece again and again, and keeps the quickest of those pipelines.
+    fn best_pieces(&self, threads: usize) -> Vec<Range<usize>> {
+        let whole = 0..self.nodes.len();
+        let mut best = (self.growing(whole.clone()).last().unwrap_or(0.0), vec![whole.clone()]);
+        let mut pieces = vec![(best.0, whole)];
+        while pieces.len() < PIECES_PER_THREAD * threads {
+            let halves = pieces
+                .iter()
+                .enumerate()
+                .filter_map(|(at, (cost, piece))| Some((*cost, at, self.halves(piece.clone())?)));
+            let Some((_, at, halves)) = halves.max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
+            pieces.splice(at..=at, halves);
+            let costs = || pieces.iter().map(|(cost, _)| *cost);
+            let time = costs().fold(costs().sum::<f64>() / threads as f64, f64::max);
+            if time < GAIN * best.0 {
+                best = (time, pieces.iter().map(|(_, piece)| piece.clone()).collect());
+            }
+        }
+        best.1
+    }
+
+    /// The two parts of a piece, with their costs, of which the slower is quickest.
+    fn halves(&self, piece: Range<usize>) -> Option<[(f64, Range<usize>); 2]> {
+        let ends: Vec<f64> = self.growing(piece.clone().rev()).collect();
+        let parts = (piece.start + 1..piece.end).zip(self.growing(piece.clone()));
+        let halves = parts.filter_map(|(at, start)| {
+            let [before, cut, after] = [piece.start, at, piece.end].map(|at| self.cuts[at]);
+            let (start, end) = (start + before? + cut?, ends[piece.end - at - 1] + cut? + after?);
+            Some([(start, piece.start..at), (end, at..piece.end)])
+        });
+        let slower = |halves: &[(f64, Range<usize>); 2]| halves[0].0.max(halves[1].0);
+        halves.min_by(|one, other| slower(one).total_cmp(&slower(other)))
+    }
+
+    /// The cost of the first of these nodes, of the first two, and so on.
+    fn growing(&self, nodes: impl Iterator<Item = usize>) -> impl Iterator<Item = f64> {
+        nodes.scan((0.0, 0.0), |(sum, slowest): &mut (f64, f64), node| {
+            (*sum, *slowest) = (*sum + self.nodes[node].0, slowest.max(self.nodes[node].1));
+            Some(sum.max(*slowest))
+        })
+    }
 }
 
 /// For the place before each node, the seconds that a cut there would have added.
@@ -84,7 +115,7 @@ fn crossings(setting: Setting<'_>, machine: &Machine<'_>) -> Vec<f64> {
             let to = network.edges[edge].consumer().unwrap_or(usize::MAX);
             let Ok(to) = machine.cells.binary_search_by_key(&to, |cell| cell.id) else { continue };
             let pace = Pace::new(network.produce(edge), &|name| network.greatest(name));
-            let tokens = pace.tokens(0, cell.fired - cell.fired_untimed) as f64;
+            let tokens = pace.tokens(0, cell.fired - cell.timed_from[1]) as f64;
             let cost = tokens * network.edges[edge].ty.bytes().unwrap_or(1) as f64 * BYTE_COST;
             changes[from.min(to) + 1] += cost;
             changes[from.max(to) + 1] -= cost;

@@ -10,7 +10,7 @@ use std::mem::take;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use tidemill_analysis::Verdict;
+use tidemill_analysis::{Verdict, Waiting};
 use tidemill_graph::{Bound, Firing, NodeKind, Rate, Role, WiredNode};
 
 use super::{Address, Run, Scope, Site, Values, preflight};
@@ -32,6 +32,8 @@ pub(crate) struct BoundGraph {
     pub(crate) is_proved: bool,
     /// The room that the proof needs on each link.
     pub(crate) bounds: Vec<Option<u64>>,
+    /// And for the values of each flag or parameter on their way to a node, as in `b~>A`.
+    pub(crate) waiting: HashMap<String, u64>,
     pub(crate) iterations: Option<u64>,
     /// The unit of the wiring that each node is in.
     pub(super) regions: Vec<usize>,
@@ -81,6 +83,9 @@ impl BoundGraph {
         }
         let is_abstract = wiring.nodes.iter().any(WiredNode::is_abstract);
         let bounds = proof.buffers.iter().map(|buffer| (&buffer.as_ref()?.tokens).try_into().ok());
+        let waiting = proof.waiting.iter().filter_map(|Waiting { name, user, buffer }| {
+            Some((format!("{name}~>{user}"), (&buffer.tokens).try_into().ok()?))
+        });
         let mut graph = BoundGraph {
             repetitions: proof
                 .repetitions
@@ -90,6 +95,7 @@ impl BoundGraph {
             model: Model::new(&wiring)?,
             is_proved: proof.live == Some(Verdict::Proved),
             bounds: bounds.collect(),
+            waiting: waiting.collect(),
             iterations: run
                 .options
                 .iterations

@@ -18,7 +18,7 @@ use crate::{Batch, Error, Resources, Result, Waker};
 /// A stage that runs in order gives up its thread after this long, if not sooner.
 const SLICE: Duration = Duration::from_micros(200);
 /// A thread asks the pool for other work after this long.
-const STAY: Duration = Duration::from_millis(2);
+const STAY: Duration = Duration::from_millis(10);
 
 /// Runs a plan to its end, and returns the tokens of the outputs that it keeps.
 pub(super) fn run(
@@ -62,7 +62,7 @@ impl Job for Region<'_> {
             let advance = std::mem::take(&mut schedule.board.advance);
             let (outcome, began, ended) = MutexGuard::unlocked(&mut schedule, || {
                 if has_more {
-                    resources.pool.notify();
+                    resources.pool.nudge(self);
                 }
                 graph.observer(run).inspect(|observer| observer.advance(advance));
                 let began = Instant::now();
@@ -90,8 +90,10 @@ impl Job for Region<'_> {
         }
         let has_ended = !was_over && schedule.is_over();
         drop(schedule);
-        if has_work || has_ended {
+        if has_ended {
             resources.pool.notify();
+        } else if has_work {
+            resources.pool.nudge(self);
         }
         worked || has_work
     }

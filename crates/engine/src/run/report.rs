@@ -45,7 +45,7 @@ pub struct Report {
 /// How full one queue got: that of an edge, or of a flag's or a parameter's values for one node.
 #[derive(Debug)]
 pub struct Fill {
-    /// `A->B`, where `A` may be a flag or a parameter.
+    /// `A->B`, or `b~>B` for a flag or a parameter.
     pub edge: String,
     /// The most tokens that it held.
     pub peak: u64,

@@ -102,7 +102,8 @@ impl<'a> Serial<'a> {
                 *trial = Duration::ZERO;
                 is_measured = machine.timing == Timing::Lanes;
                 if !is_measured {
-                    machine.cells.iter_mut().for_each(|cell| cell.fired_untimed = cell.fired);
+                    let next = usize::from(machine.timing == Timing::Nodes);
+                    machine.cells.iter_mut().for_each(|cell| cell.timed_from[next] = cell.fired);
                 }
                 machine.timing = match machine.timing {
                     Timing::None => Timing::Nodes,

@@ -14,6 +14,7 @@ use crate::plan::{ENDLESS, Sharing, Stage};
 
 /// Tasks grow until they take about this long.
 const TASK: Duration = Duration::from_micros(250);
+const PENDING_PER_THREAD: usize = 4;
 
 pub(super) struct Shared<'a> {
     setting: Setting<'a>,
@@ -123,6 +124,10 @@ impl<'a> Shared<'a> {
             if count == 0 {
                 return wait(edge, tokens, true);
             }
+        }
+        // Each task that waits for an earlier one holds a machine.
+        if self.pending.len() >= PENDING_PER_THREAD * self.setting.resources.threads() {
+            return Err(None);
         }
         // More is on its way, and a task of a few rounds is mostly overhead.
         if count < self.size.min(share) / 2 && !self.pending.is_empty() {

@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use tidemill::engine::{Batch, Context, Options, actor};
+use tidemill::engine::{Context, Options, actor};
 
 use crate::interpreter::ACTORS;
 use crate::support::run_with;
@@ -34,9 +34,9 @@ unsafe impl GlobalAlloc for Counting {
 
 /// Has its thread's allocations counted while the middle of the stream goes by.
 #[actor("watch")]
-fn watch(cx: &Context<'_>, #[input] tokens: &Batch) -> Batch {
+fn watch(cx: &Context<'_>, #[input] token: &i64) -> i64 {
     IS_COUNTED.set((1_000_000..3_000_000).contains(&cx.firings().start));
-    tokens.clone()
+    *token
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn batches_are_reused() {
     ];
     for (graph, threads) in graphs.iter().flat_map(|graph| [(graph, 1), (graph, 2)]) {
         let text = format!("source = watch()\nrange(4_000_000) -> source\n{graph}");
-        let mut options = Options { batch: Some(500), explain: true, ..Options::default() };
+        let mut options = Options { batch: Some(500), ..Options::default() };
         if graph.starts_with("param") {
             options.values.insert("p".into(), std::sync::Arc::new(|at| at % 5 + 1));
         }
@@ -61,7 +61,7 @@ fn batches_are_reused() {
         assert!(report.is_success(), "{:?}", report.diagnostics);
         // A queue may still reach a new length, and other tests take from the same spare chunks.
         let allocations = ALLOCATIONS.swap(0, Relaxed);
-        eprintln!("{allocations} on {threads}: {graph}\n{}", report.plan);
+        eprintln!("{allocations} on {threads}: {graph}");
         assert!(allocations < 400, "{allocations} in 4,000 batches on {threads} threads: {graph}");
     }
 }

@@ -8,6 +8,8 @@ mod protocol;
 mod sync;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use protocol::{Job, Pool};
 use shuttle::scheduler::{PctScheduler, RandomScheduler};
@@ -52,13 +54,17 @@ impl Pieces {
         job
     }
 
-    /// Makes a promised piece ready, if there is one.
+    /// Makes a promised piece ready, if there is one. The last also ends the wait for more.
     fn release(&self, pool: &Pool) {
         let mut tally = self.tally.lock();
         if tally.promised > 0 {
             (tally.promised, tally.ready) = (tally.promised - 1, tally.ready + 1);
+            let is_last = tally.promised == 0;
             drop(tally);
-            pool.notify();
+            pool.nudge(self);
+            if is_last {
+                pool.notify();
+            }
         }
     }
 
@@ -122,6 +128,23 @@ fn a_piece_can_make_the_next_ready() {
     explore(&[2, 3], |pool| {
         let own = Arc::clone(pool);
         Pieces::new(1, 3, move |job| job.release(&own)).finish(pool, 4);
+    });
+}
+
+#[test]
+fn a_nudge_brings_a_second_thread() {
+    explore(&[2, 3], |pool| {
+        let (own, both, is_first) = (Arc::clone(pool), Barrier::new(2), AtomicBool::new(true));
+        let meet = move |job: &Pieces| {
+            // Whoever comes first lets one more piece go, and waits for a thread to take it.
+            if is_first.fetch_xor(true, SeqCst) {
+                job.release(&own);
+            }
+            if both.wait().is_leader() {
+                job.release(&own);
+            }
+        };
+        Pieces::new(1, 3, meet).finish(pool, 4);
     });
 }
 
