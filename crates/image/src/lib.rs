@@ -10,7 +10,7 @@ mod pointwise;
 mod sample;
 mod separable;
 
-use ops::{arithmetic, convert, gaussian, threshold};
+use ops::{arithmetic, convert, gaussian, sharpness, threshold};
 use tidemill_engine::Definition;
 
 /// The actors named `image.*`, to add to a registry.
@@ -28,4 +28,5 @@ pub const ACTORS: &[fn() -> Definition] = &[
     arithmetic::BLEND,
     arithmetic::INVERT,
     threshold::THRESHOLD,
+    sharpness::SHARPNESS,
 ];

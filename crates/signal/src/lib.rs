@@ -1,5 +1,6 @@
 //! Actors for sampled signals. A token is one frame of all channels, in `f32` or complex `f32`.
 
+mod digital;
 mod filter;
 mod frame;
 mod io;
@@ -9,5 +10,5 @@ use tidemill_engine::Definition;
 
 /// Every actor of this library.
 pub fn actors() -> Vec<fn() -> Definition> {
-    [io::ACTORS, filter::ACTORS, ops::ACTORS].concat()
+    [io::ACTORS, filter::ACTORS, ops::ACTORS, digital::ACTORS].concat()
 }

@@ -1,9 +1,10 @@
-//! The actors that turn images into images.
+//! The actors that turn images into images, or measure them.
 
 pub(crate) mod arithmetic;
 pub(crate) mod convert;
 pub(crate) mod gaussian;
 mod percentile;
+pub(crate) mod sharpness;
 pub(crate) mod threshold;
 
 use tidemill_engine::{Refinement, Result, Scalar, Type};

@@ -48,6 +48,6 @@ pub(super) fn hertz(rate: f64) -> Result<Hertz> {
 }
 
 /// In `refine`: an argument, unless it is left out or not known yet.
-pub(super) fn constant<T: Argument>(node: &Refinement<'_>, parameter: &str) -> Option<T> {
+pub(crate) fn constant<T: Argument>(node: &Refinement<'_>, parameter: &str) -> Option<T> {
     node.constant(parameter).cloned().and_then(T::from_value)
 }

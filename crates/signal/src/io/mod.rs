@@ -2,7 +2,7 @@
 
 mod convert;
 mod encoding;
-mod format;
+pub(crate) mod format;
 mod layout;
 mod read;
 mod sigmf;

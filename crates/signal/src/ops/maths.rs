@@ -12,7 +12,7 @@ pub(super) const QUARTER_TURN: u32 = 1 << 30;
 
 /// The point of the unit circle at `phase`, in 2^-32 turns. Each part is good to 2e-7.
 #[inline(always)]
-pub(super) fn phasor(phase: u32) -> Complex32 {
+pub(crate) fn phasor(phase: u32) -> Complex32 {
     let quarters = phase.wrapping_add(QUARTER_TURN / 2) >> 30;
     let angle =
         phase.wrapping_sub(quarters << 30).cast_signed() as f32 * (TAU / (1u64 << 32) as f32);
@@ -26,7 +26,7 @@ pub(super) fn phasor(phase: u32) -> Complex32 {
 
 /// The angle of `z`, from -pi to pi and good to 4e-7. That of zero is 0, whatever its signs.
 #[inline(always)]
-pub(super) fn angle(z: Complex32) -> f32 {
+pub(crate) fn angle(z: Complex32) -> f32 {
     const ARCTANGENT: [f32; 7] = [
         -0.333_316_6,
         0.199_627_04,

@@ -5,7 +5,7 @@ mod channels;
 mod complex;
 mod fourier;
 mod level;
-mod maths;
+pub(crate) mod maths;
 mod modulation;
 mod number;
 mod sources;
@@ -13,7 +13,7 @@ mod spectrum;
 #[cfg(test)]
 mod tests;
 mod timing;
-mod units;
+pub(crate) mod units;
 
 use tidemill_engine::{
     Actor, Batch, Context, Definition, Error, Outputs, Refinement, Result, Tuning, Worker,
@@ -53,7 +53,7 @@ pub(crate) const ACTORS: &[fn() -> Definition] = &[
 ];
 
 /// What an actor with one output makes of a batch of firings. Each worker starts from a copy.
-trait Kernel:
+pub(crate) trait Kernel:
     FnMut(&Context<'_>, &mut [Batch]) -> Result<Batch> + Clone + Send + Sync + 'static
 {
 }
@@ -86,7 +86,7 @@ fn positional(kernel: impl Kernel) -> Actor {
 }
 
 /// An actor whose output follows from its inputs alone.
-fn pure(kernel: impl Kernel) -> Actor {
+pub(crate) fn pure(kernel: impl Kernel) -> Actor {
     positional(kernel).ignores_position()
 }
 
@@ -97,12 +97,12 @@ fn multirate(kernel: impl Kernel) -> Actor {
 }
 
 /// An actor whose state is what the kernel has captured.
-fn stateful(kernel: impl Kernel) -> Actor {
+pub(crate) fn stateful(kernel: impl Kernel) -> Actor {
     Actor::with_state(move || KernelWorker { kernel: kernel.clone(), free: &[] }).ignores_position()
 }
 
 /// A number that is known when the graph is checked.
-fn real_constant(node: &Refinement<'_>, parameter: &str) -> Option<f64> {
+pub(crate) fn real_constant(node: &Refinement<'_>, parameter: &str) -> Option<f64> {
     node.constant(parameter)?.as_real()
 }
 
@@ -116,13 +116,13 @@ fn is_set(node: &Refinement<'_>, parameter: &str) -> bool {
 }
 
 /// Refuses two arguments that say the same thing in different units.
-fn not_both(node: &Refinement<'_>, one: &str, other: &str) -> Result<()> {
+pub(crate) fn not_both(node: &Refinement<'_>, one: &str, other: &str) -> Result<()> {
     if node.has(one) && node.has(other) {
         return Err(bad_argument(format!("it takes `{one}` or `{other}`, but not both")));
     }
     Ok(())
 }
 
-fn bad_argument(message: String) -> Error {
+pub(crate) fn bad_argument(message: String) -> Error {
     Error::coded("bad-argument", message)
 }

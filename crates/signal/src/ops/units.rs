@@ -68,7 +68,7 @@ pub(super) fn length(
 }
 
 /// The sample rate, which `parameter` means nothing without.
-pub(super) fn required(rate: Option<Hertz>, parameter: &str) -> Result<f64> {
+pub(crate) fn required(rate: Option<Hertz>, parameter: &str) -> Result<f64> {
     rate.map(Hertz::as_real).ok_or_else(|| needs_rate(&format!("`{parameter}`")).help(STATE_RATE))
 }
 
