@@ -1,5 +1,7 @@
 //! The reference evaluator. One walk serves both full and partial evaluation.
 
+use smallvec::SmallVec;
+
 use crate::{
     BinaryOp, EvalError, Expr, ExprKind, Fault, Name, Operation, Overflow, Piece, Span, Value,
     operators, text,
@@ -177,7 +179,7 @@ impl<'a> Walk<'a> {
         if let Some(Operation::Within(overflow)) = operation {
             self.overflow = overflow;
         }
-        let mut operands = Vec::new();
+        let mut operands = SmallVec::<[Partial; 2]>::new();
         for child in expr.children() {
             operands.push(self.fold(child)?);
         }
@@ -199,7 +201,7 @@ impl<'a> Walk<'a> {
         operation: Option<Operation>,
         operands: &[Partial],
     ) -> Result<Option<Value>, String> {
-        let known: Option<Vec<_>> =
+        let known: Option<SmallVec<[_; 2]>> =
             operands.iter().map(|operand| operand.known().cloned()).collect();
         let value = match (&*expr.kind, operation, known) {
             (kind, Some(operation), Some(values)) => {

@@ -2,13 +2,13 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use super::cell::{Firing, Origin};
+use super::cell::{Cell, Firing, Origin};
 use super::{Machine, Wait, call};
 use crate::plan::{Kind, Subject};
 use crate::{Pause, Result};
 
 /// A live source that is being drained gets so many more firings for what it holds already.
-const LAST_FIRINGS: u64 = 1 << 22;
+const LAST_FIRINGS: u64 = 1 << 23;
 
 /// Why a node does not fire now.
 pub(super) enum Hold {
@@ -65,11 +65,12 @@ impl Machine<'_> {
     /// Takes the values of the flags and parameters that its next firing sees.
     #[inline]
     pub(super) fn see_values(&mut self, at: usize) -> Result<ControlFlow<Hold>> {
-        let cell = &mut self.cells[at];
-        let is_unread = || cell.outlets().all(|outlet| self.pipes[outlet.pipe].abandoned);
-        if cell.fired >= cell.limit || !cell.node.is_sink && is_unread() {
+        let tail = self.tail(at);
+        let is_unread = || tail.outlets().all(|outlet| self.pipes[outlet.pipe].abandoned);
+        if self.cells[at].fired >= self.cells[at].limit || !tail.node.is_sink && is_unread() {
             return Ok(Break(Hold::Spent));
         }
+        let cell = &mut self.cells[at];
         if cell.controls.iter().all(|seen| seen.left > 0) {
             return Ok(Continue(()));
         }
@@ -90,6 +91,12 @@ impl Machine<'_> {
         loaded.for_each(|seen| seen.left = seen.reads);
         cell.apply_guards();
         Ok(Continue(()))
+    }
+
+    /// The node whose outputs a node's firings go to: the last of its lane, or else itself.
+    #[inline]
+    fn tail(&self, at: usize) -> &Cell<'_> {
+        &self.cells[if self.cells[at].lane.is_empty() { at } else { self.cells[at].tail }]
     }
 
     /// The firings that its values, its tokens and its room allow.
@@ -131,14 +138,16 @@ impl Machine<'_> {
                 return Break(Hold::Spent);
             }
         }
-        let tail = if cell.lane.is_empty() { cell } else { &self.cells[cell.tail] };
-        for output in &tail.outputs {
+        for output in &self.tail(at).outputs {
             for outlet in output.outlets.iter().filter(|outlet| outlet.is_on) {
-                let fits = output.pace.firings(cell.fired, self.pipes[outlet.pipe].room());
-                if fits == 0 {
-                    return Break(Hold::Room(outlet.pipe, output.pace.tokens(cell.fired, 1)));
+                let pipe = &self.pipes[outlet.pipe];
+                let fits = output.pace.firings(cell.fired, pipe.room());
+                // To fire for part of a batch would copy it, and the proof never needs that room.
+                let least = if self.setting.network.edges[pipe.edge].is_roomy { count } else { 1 };
+                if fits < least {
+                    return Break(Hold::Room(outlet.pipe, output.pace.tokens(cell.fired, least)));
                 }
-                (count, backlog) = (count.min(fits), backlog.min(fits));
+                count = count.min(fits);
             }
         }
         if !is_eager && backlog < most / 2 && !cell.is_abstract() {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 
 use super::call::{site, timed};
-use super::{Cell, Machine, Timing};
+use super::{Cell, Machine, Timing, Wait};
 use crate::plan::Network;
 use crate::resources::guarded;
 use crate::{MOST_TWINS, Result, Strip, Worker};
@@ -35,6 +35,10 @@ pub(super) fn arrange(cells: &mut [Cell<'_>], workers: &[Box<dyn Worker>], netwo
         }
         for &member in &members {
             (cells[member].follows, cells[member].lane) = (member > head, Vec::new());
+            let inner = cells[member].node.entering().zip(cells[member].entering()).last();
+            let inner = inner.filter(|_| member > head);
+            cells[member].wait =
+                inner.map(|(edge, pipe)| Wait { edge, pipe, tokens: 1, is_for_room: false });
         }
         // A sink by itself has no use for a buffer of its own.
         let is_useful = members.len() > 1 || !cells[head].outputs.is_empty();

@@ -249,7 +249,7 @@ impl<'a> Machine<'a> {
 
     #[inline]
     fn turn(&mut self, cell: usize, is_eager: bool) -> Result<bool> {
-        if self.cells[cell].finished {
+        if self.is_passed_over(cell) {
             return Ok(false);
         }
         if self.timing == Timing::None {
@@ -263,6 +263,12 @@ impl<'a> Machine<'a> {
         Ok(moved)
     }
 
+    /// The first node of a lane acts for the others, until it has finished.
+    #[inline]
+    fn is_passed_over(&self, cell: usize) -> bool {
+        self.cells[cell].finished || self.cells[cell].follows && !self.cells[cell - 1].finished
+    }
+
     /// Fires all the nodes that are ready side by side, so that the branches of one large token
     /// use threads that have nothing else to do.
     fn wave(&mut self) -> Result<bool> {
@@ -270,7 +276,7 @@ impl<'a> Machine<'a> {
         for cell in 0..self.cells.len() {
             // Leaving an image deferred takes no time.
             let is_quick = self.cells[cell].node.outputs.iter().any(|output| output.deferred);
-            moved |= match self.cells[cell].finished {
+            moved |= match self.is_passed_over(cell) {
                 true => false,
                 false if is_quick || self.cells[cell].is_in_lane() => self.step(cell, true)?,
                 false => self.prepare(cell, true)?,

@@ -74,7 +74,17 @@ impl Machine<'_> {
         });
         let limits = inputs.chain([(outlet.guard, self.pipes[outlet.pipe].room())]);
         for ((guard, tokens), mask) in limits.zip(edges.iter_mut()) {
-            mask.fill(values, |at| guard.map_or(u64::MAX, |guard| word(guard, at, &flag)));
+            match guard {
+                None => mask.fill(values, |_| u64::MAX),
+                // Most guards are one flag or its opposite.
+                Some(Decision::On(index, cases))
+                    if let [Decision::Always(off), Decision::Always(_)] = **cases =>
+                {
+                    let (values_of, flip) = (flag(*index), u64::from(off).wrapping_neg());
+                    mask.fill(values, |at| values_of.word(at) ^ flip);
+                }
+                Some(guard) => mask.fill(values, |at| word(guard, at, &flag)),
+            }
             values = mask.reach((tokens / run).try_into().unwrap_or(usize::MAX));
         }
         if values == 0 {

@@ -130,6 +130,8 @@ pub(crate) struct Edge {
     /// Its room with batches allowed for: within a stage, and between two.
     pub(crate) near: u64,
     pub(crate) far: u64,
+    /// Whether that is a whole batch of its producer's more than the proof needs.
+    pub(crate) is_roomy: bool,
     /// The tokens that are worth handing to another thread.
     pub(crate) parcel: u64,
 }
@@ -240,6 +242,7 @@ impl Edge {
             grows: false,
             near: ENDLESS,
             far: ENDLESS,
+            is_roomy: false,
             parcel: ENDLESS,
         }
     }

@@ -156,7 +156,11 @@ pub(super) fn batch(
             let is_fine = producer.is_fine || consumer.is_fine;
             let parcel = tasks[edge].max(batch.saturating_mul(if is_fine { parcel } else { 1 }));
             let is_wide = is_fine && is_join(consumer);
+            let is_roomy = producer.kind == Kind::Library && consumer.kind != Kind::Abstract;
+            // Between two stages that run in order, more threads need no more room.
+            let parcels = if tasks[edge] > 0 { parcels } else { parcels.min(4) };
             let edge = &mut network.edges[edge];
+            edge.is_roomy = is_roomy && edge.stated.is_none();
             let with = |spare: u64| {
                 edge.stated.unwrap_or(edge.bound.saturating_add(carried).saturating_add(spare))
             };

@@ -17,7 +17,7 @@ use super::column::Column;
 const SMALLEST: usize = 256;
 const LINE: usize = 64;
 /// The chunks that a thread keeps to itself, and the largest of them.
-const OWN: usize = 32;
+const OWN: usize = 16;
 const OWN_BYTES: usize = 256 << 10;
 const SHARED_BYTES: usize = 64 << 20;
 

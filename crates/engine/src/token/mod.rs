@@ -36,6 +36,11 @@ pub trait Token: Clone + Send + Sync + 'static {
     }
 
     /// Numbers as their bytes.
+    fn bytes(_tokens: &[Self]) -> Option<&[u8]> {
+        None
+    }
+
+    /// The same, to change.
     fn as_bytes(_tokens: &mut [Self]) -> Option<&mut [u8]> {
         None
     }
@@ -75,6 +80,10 @@ macro_rules! numbers {
 
             fn to_value(&self) -> Option<Value> {
                 ($to_value)(*self)
+            }
+
+            fn bytes(tokens: &[Self]) -> Option<&[u8]> {
+                Some(bytemuck::cast_slice(tokens))
             }
 
             fn as_bytes(tokens: &mut [Self]) -> Option<&mut [u8]> {
