@@ -1,7 +1,7 @@
 //! The threads and memory that an actor may ask for.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use tidemill_expr::Name;
@@ -40,6 +40,13 @@ impl Resources {
     /// How many threads there are. No result may depend on it.
     pub fn threads(&self) -> usize {
         if self.alone { 1 } else { self.pool.threads() }
+    }
+
+    /// How many of them can run at the same moment, as far as the system says.
+    pub(crate) fn cores(&self) -> usize {
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(usize::MAX, usize::from));
+        if self.threads() <= 2 { self.threads() } else { self.threads().min(*CORES).max(2) }
     }
 
     /// Whether a thread is free to help just now, for work that costs more when it is split. No

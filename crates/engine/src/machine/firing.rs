@@ -150,7 +150,7 @@ impl Machine<'_> {
                 count = count.min(fits);
             }
         }
-        if !is_eager && backlog < most / 2 && !cell.is_abstract() {
+        if !is_eager && backlog < most / 4 && !cell.is_abstract() {
             return Break(Hold::Lazy);
         }
         let is_dummy = !cell.controls.is_empty() && {
@@ -239,7 +239,7 @@ impl Machine<'_> {
             Some(Pause::Ended) => is_over = true,
             None => {}
         }
-        self.send(at)?;
+        self.send(at);
         if is_over {
             self.finish(at)?;
         }
@@ -248,7 +248,7 @@ impl Machine<'_> {
 
     /// Puts what a node has given on its edges.
     #[inline]
-    pub(super) fn send(&mut self, at: usize) -> Result<()> {
+    pub(super) fn send(&mut self, at: usize) {
         let cell = &mut self.cells[at];
         for (port, batch) in cell.given.batches.drain(..) {
             let outlets = cell.outputs[port].outlets.iter().filter(|outlet| outlet.is_on);
@@ -256,19 +256,18 @@ impl Machine<'_> {
             for (outlet, batch) in outlets.zip(std::iter::repeat_n(batch, copies)) {
                 let pipe = &mut self.pipes[outlet.pipe];
                 if !pipe.abandoned {
-                    pipe.queue.push(batch)?;
+                    pipe.queue.push(batch);
                     pipe.peak = pipe.peak.max(pipe.queue.available() + pipe.elsewhere);
                 }
             }
         }
-        Ok(())
     }
 
     fn finish(&mut self, at: usize) -> Result<()> {
         let cell = &mut self.cells[at];
         if cell.node.actor.has_state {
             call::finish(self.setting, cell, &mut *self.workers[at])?;
-            self.send(at)?;
+            self.send(at);
         }
         let cell = &mut self.cells[at];
         for pipe in cell.entering() {

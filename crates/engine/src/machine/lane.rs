@@ -88,7 +88,8 @@ impl Machine<'_> {
         if !last.outputs.is_empty() && !last.node.is_aggregate {
             last.given.give(0, batch);
         }
-        self.send(tail)
+        self.send(tail);
+        Ok(())
     }
 
     /// `busy` follows the nodes that are running, for the sake of a panic.

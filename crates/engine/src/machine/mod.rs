@@ -1,7 +1,7 @@
 //! Runs the nodes of one stage on one thread. It knows no lock and no other thread.
 //!
 //! A machine sweeps over its nodes, producers first, and fires each for one batch. A node waits
-//! for half a batch as long as anything else can fire, and then takes what there is, so batching
+//! for a quarter of a batch as long as anything else can fire, and then takes what there is, so batching
 //! neither loses a token nor holds one back. Room on an edge is claimed when its producer starts
 //! and freed when its consumer ends, as the proof assumes.
 

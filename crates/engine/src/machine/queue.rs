@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::{Batch, Result};
 
 /// Past so many batches, small ones are joined, so that a few tokens do not each hold a chunk.
-const LONG: usize = 8;
+const LONG: usize = 4;
 const SMALL_BYTES: usize = 4 << 10;
 
 /// Batches in order. They start with a *history* of tokens that have been taken, or that stand
@@ -49,27 +49,24 @@ impl Queue {
     }
 
     #[inline]
-    pub(crate) fn push(&mut self, mut batch: Batch) -> Result<()> {
+    pub(crate) fn push(&mut self, mut batch: Batch) {
         if self.unwanted > 0 {
             let dropped = self.unwanted.min(batch.len() as u64);
             batch.advance(dropped as usize);
             self.unwanted -= dropped;
         }
         if batch.is_empty() {
-            return Ok(());
+            return;
         }
         self.len += batch.len() as u64;
         self.marked += usize::from(!batch.is_plain());
-        // Only equals are joined, as in counting in binary, so that a token is seldom copied.
-        while self.batches.len() >= LONG
-            && self.is_plain()
-            && batch.bytes() <= SMALL_BYTES
-            && let Some(last) = self.batches.pop_back_if(|last| last.len() <= batch.len())
-        {
-            batch = Batch::join([last, batch].into_iter())?;
+        if self.batches.len() >= LONG && self.is_plain() && batch.bytes() <= SMALL_BYTES {
+            if self.batches.back_mut().is_some_and(|last| last.append(&batch)) {
+                return;
+            }
+            batch.detach();
         }
         self.batches.push_back(batch);
-        Ok(())
     }
 
     /// How many tokens are best taken at once: at least `least` and about `most`, if they are
@@ -80,7 +77,7 @@ impl Queue {
             return self.available();
         }
         let has_holes = || self.batches.iter().any(Batch::is_hole);
-        let enough = self.history + if self.is_plain() { least.max(most / 2).max(1) } else { 1 };
+        let enough = self.history + if self.is_plain() { least.max(most / 4).max(1) } else { 1 };
         let mut ends = self.batches.iter().scan(0, |end, batch| {
             *end += batch.len() as u64;
             Some(*end)
@@ -127,10 +124,9 @@ impl Queue {
     }
 
     /// Gives `other` the history and the next `count` tokens, and then skips those.
-    pub(crate) fn lend(&mut self, count: u64, other: &mut Queue) -> Result<()> {
-        self.parts((self.history + count) as usize).try_for_each(|part| other.push(part))?;
+    pub(crate) fn lend(&mut self, count: u64, other: &mut Queue) {
+        self.parts((self.history + count) as usize).for_each(|part| other.push(part));
         self.skip(count);
-        Ok(())
     }
 
     /// Takes all its batches.

@@ -106,7 +106,7 @@ impl Machine<'_> {
         }
         (cell.fired, cell.wait) = (cell.fired + firings, None);
         cell.outputs[0].outlets[0].is_on = true;
-        self.send(at)?;
+        self.send(at);
         Ok(true)
     }
 }

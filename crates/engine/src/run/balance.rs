@@ -11,13 +11,13 @@ use crate::plan::Pace;
 /// What handing a byte to another core costs each side, in seconds.
 const BYTE_COST: f64 = 0.02e-9;
 /// One more cut must bring the estimated time down to this share.
-const GAIN: f64 = 0.9;
+const GAIN: f64 = 0.96;
 /// More pieces than threads let the threads even out what the cuts could not.
 const PIECES_PER_THREAD: usize = 2;
 
 /// The pieces of a machine that has been timed, in order. A cycle is never cut.
 pub(super) fn cut<'a>(setting: Setting<'a>, machine: Machine<'a>) -> Result<Vec<Machine<'a>>> {
-    let pieces = Costs::new(setting, &machine).best_pieces(setting.resources.threads());
+    let pieces = Costs::new(setting, &machine).best_pieces(setting.resources.cores());
     if pieces.len() == 1 {
         return Ok(vec![machine]);
     }

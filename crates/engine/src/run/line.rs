@@ -29,13 +29,11 @@ impl Line {
     }
 
     /// Takes what a producer has given, and says whether its consumer has news.
-    pub(super) fn receive(&mut self, outlet: &mut Pipe) -> Result<bool> {
+    pub(super) fn receive(&mut self, outlet: &mut Pipe) -> bool {
         let has_tokens = outlet.queue.available() > 0;
-        outlet.queue.drain().filter(|_| !self.abandoned).try_for_each(|b| self.queue.push(b))?;
-        if !self.abandoned {
-            self.peak = self.peak.max(self.queue.available() + self.lent);
-        }
-        Ok(has_tokens)
+        outlet.queue.drain().filter(|_| !self.abandoned).for_each(|batch| self.queue.push(batch));
+        self.peak = self.peak.max(self.queue.available() + self.lent);
+        has_tokens
     }
 
     pub(super) fn abandon(&mut self) {
@@ -56,11 +54,15 @@ impl Line {
 pub(super) fn prime(queue: &mut Queue, edge: &Edge, history: u64) -> Result<()> {
     queue.reset(history, 0);
     pad(queue, edge, history)?;
-    edge.initial.iter().try_for_each(|batch| queue.push(batch.clone()))
+    edge.initial.iter().for_each(|batch| queue.push(batch.clone()));
+    Ok(())
 }
 
 pub(super) fn pad(queue: &mut Queue, edge: &Edge, zeros: u64) -> Result<()> {
-    if zeros > 0 { queue.push(zero_of(&edge.ty)?.repeat(zeros as usize)) } else { Ok(()) }
+    if zeros > 0 {
+        queue.push(zero_of(&edge.ty)?.repeat(zeros as usize));
+    }
+    Ok(())
 }
 
 /// The consumer's end of an edge, before anything has fired.

@@ -178,7 +178,7 @@ impl<'a> Schedule<'a> {
             self.board.is_awake[stage] = false;
             self.board.tasks += 1;
             let work = match &mut self.stages[stage] {
-                Runner::Serial(serial) => serial.start(&mut self.board).map(Work::Serial),
+                Runner::Serial(serial) => Ok(Work::Serial(serial.start(&mut self.board))),
                 Runner::Shared(shared) => shared.start(rounds, &mut self.board).map(|round| {
                     self.board.wake_node(round.machine.cells[0].id);
                     Work::Shared(round)
@@ -253,10 +253,10 @@ impl<'a> Schedule<'a> {
         }
         match (&mut self.stages[stage], work) {
             (Runner::Shared(shared), Work::Shared(round)) => {
-                shared.end(round, took, &mut self.board)
+                { shared.end(round, took, &mut self.board); Ok(()) }
             }
             (Runner::Serial(serial), Work::Serial(machine)) => {
-                if !serial.end(machine, (halt, took), &mut self.board)? {
+                if !serial.end(machine, (halt, took), &mut self.board) {
                     return Ok(());
                 }
                 let machine = serial.machine.take().expect("it has just come back");

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::schedule::Board;
-use crate::Result;
 use crate::machine::{Halt, Machine, Timing};
 
 /// How long a stage is timed, node by node and then lane by lane, before it is cut.
@@ -39,7 +38,7 @@ impl<'a> Serial<'a> {
     }
 
     /// Hands out the machine, with the tokens and the room that there are now.
-    pub(super) fn start(&mut self, board: &mut Board<'_>) -> Result<Box<Machine<'a>>> {
+    pub(super) fn start(&mut self, board: &mut Board<'_>) -> Box<Machine<'a>> {
         let mut machine = self.machine.take().expect("it is ready");
         if std::mem::replace(&mut self.revision, board.revision) != board.revision {
             for pipe in &mut machine.pipes {
@@ -54,14 +53,14 @@ impl<'a> Serial<'a> {
             let line = &mut board.lines[pipe.edge];
             line.lent += line.queue.available();
             pipe.queue.closed = line.queue.closed;
-            line.queue.drain().try_for_each(|batch| pipe.queue.push(batch))?;
+            line.queue.drain().for_each(|batch| pipe.queue.push(batch));
         }
         for &outlet in &machine.outlets {
             let pipe = &mut machine.pipes[outlet];
             let line = &board.lines[pipe.edge];
             (pipe.elsewhere, pipe.abandoned) = (line.fill(), line.abandoned);
         }
-        Ok(machine)
+        machine
     }
 
     /// Takes the machine back, and tells the other stages what it did. Says whether the costs of
@@ -71,7 +70,7 @@ impl<'a> Serial<'a> {
         mut machine: Box<Machine<'a>>,
         (halt, took): (Halt, Duration),
         board: &mut Board<'_>,
-    ) -> Result<bool> {
+    ) -> bool {
         board.note_cells(&mut machine);
         for pipe in machine.inlets.iter().map(|&inlet| &machine.pipes[inlet]) {
             let line = &mut board.lines[pipe.edge];
@@ -88,7 +87,7 @@ impl<'a> Serial<'a> {
             let pipe = &mut machine.pipes[outlet];
             let line = &mut board.lines[pipe.edge];
             let ends = pipe.queue.closed && !std::mem::replace(&mut line.queue.closed, true);
-            if line.receive(pipe)? || ends {
+            if line.receive(pipe) || ends {
                 board.wake_consumer(pipe.edge);
             }
         }
@@ -114,6 +113,6 @@ impl<'a> Serial<'a> {
         }
         self.trial = self.trial.filter(|_| !is_measured);
         self.machine = Some(machine);
-        Ok(is_measured && self.is_ready())
+        is_measured && self.is_ready()
     }
 }

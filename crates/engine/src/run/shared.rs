@@ -163,7 +163,7 @@ impl<'a> Shared<'a> {
             let line = &mut board.lines[edge];
             let taken = (count * tokens).min(line.queue.available());
             own.reset(0, 0);
-            line.queue.lend(taken, own)?;
+            line.queue.lend(taken, own);
             line.lent += count * tokens;
             if taken < count * tokens {
                 self.rounds = self.started;
@@ -214,7 +214,7 @@ impl<'a> Shared<'a> {
                 kept.as_mut()
                     .unwrap_or(tokens)
                     .drain()
-                    .try_for_each(|batch| pipe.queue.push(batch))?;
+                    .for_each(|batch| pipe.queue.push(batch));
                 pipe.queue.closed = true;
             } else {
                 let (given, _) = position(edge.from.0, network.produce(pipe.edge));
@@ -231,7 +231,7 @@ impl<'a> Shared<'a> {
         mut round: Box<Round<'a>>,
         took: Duration,
         board: &mut Board<'_>,
-    ) -> Result<()> {
+    ) {
         let count = round.rounds.end - round.rounds.start;
         if count >= self.size / 2 && took < TASK {
             let growth = if took < TASK / 8 { 8 } else { 2 };
@@ -255,13 +255,12 @@ impl<'a> Shared<'a> {
             let Round { machine, rounds, .. } = &mut *round;
             for (&(edge, tokens), &outlet) in self.outputs.iter().zip(&machine.outlets) {
                 board.lines[edge].claimed -= (rounds.end - rounds.start) * tokens;
-                board.lines[edge].receive(&mut machine.pipes[outlet])?;
+                board.lines[edge].receive(&mut machine.pipes[outlet]);
                 board.wake_consumer(edge);
             }
             self.handed_on += 1;
             self.spare.push(round);
         }
-        Ok(())
     }
 
     fn new_round(&self) -> Result<Round<'a>> {

@@ -196,11 +196,24 @@ impl Batch {
     pub(crate) fn prepend(&mut self, earlier: &Batch) -> bool {
         let (start, items) = (self.start, earlier.items().len());
         let column = self.column.as_mut().filter(|_| items <= start).and_then(Arc::get_mut);
-        let fits = column.is_some_and(|column| column.prepend(start, earlier).is_ok());
+        let fits = column.is_some_and(|column| column.put(start - items, earlier));
         if fits {
             (self.start, self.len) = (start - items, self.len + earlier.len);
         }
         fits
+    }
+
+    /// The same for tokens that come after its own.
+    pub(crate) fn append(&mut self, later: &Batch) -> bool {
+        let (end, column) = (self.items().end, self.column.as_mut().and_then(Arc::get_mut));
+        let fits = column.is_some_and(|column| column.put(end, later));
+        self.len += if fits { later.len } else { 0 };
+        fits
+    }
+
+    /// Makes it the only owner of its tokens. It must have some.
+    pub(crate) fn detach(&mut self) {
+        self.own();
     }
 
     #[inline]

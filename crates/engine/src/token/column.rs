@@ -20,8 +20,8 @@ pub(super) trait Column: Any + Send + Sync {
     fn bytes_mut(&mut self, items: Range<usize>) -> Option<&mut [u8]>;
     fn repeat(&self, items: Range<usize>, count: usize) -> Batch;
     fn join(&self, parts: &mut dyn Iterator<Item = Batch>, items: usize) -> Result<Batch>;
-    /// Puts a copy of `earlier` just before `start`.
-    fn prepend(&mut self, start: usize, earlier: &Batch) -> Result<()>;
+    /// Puts a copy of `from` at this place, if it is of this type and there is room.
+    fn put(&mut self, at: usize, from: &Batch) -> bool;
     /// Of the runs of `run` items, those that `mask` picks.
     fn pick(&self, items: Range<usize>, mask: &Mask, run: usize) -> Batch;
     /// Puts the runs of `from` at the places that `mask` picks.
@@ -75,10 +75,13 @@ impl<T: Token> Column for Chunk<T> {
         outcome.map(|()| joined)
     }
 
-    fn prepend(&mut self, start: usize, earlier: &Batch) -> Result<()> {
-        let earlier = earlier.tokens::<T>()?;
-        self.items[start - earlier.len()..start].clone_from_slice(earlier);
-        Ok(())
+    fn put(&mut self, at: usize, from: &Batch) -> bool {
+        let fits = |from: &&[T]| at + from.len() <= self.items.capacity();
+        let Some(from) = from.downcast::<T>().filter(fits) else { return false };
+        let (over, past) = from.split_at(from.len().min(self.items.len() - at));
+        self.items[at..at + over.len()].clone_from_slice(over);
+        self.items.extend_from_slice(past);
+        true
     }
 
     fn pick(&self, items: Range<usize>, mask: &Mask, run: usize) -> Batch {
