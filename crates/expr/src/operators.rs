@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use smallvec::SmallVec;
+
 use crate::{BinaryOp, Operation, Overflow, Sort, Value, arithmetic, text};
 
 /// Every operation but `&&` and `||`, which do not need both operands.
@@ -46,14 +48,14 @@ pub(crate) fn apply(
 }
 
 fn numeric(operation: Operation, operands: &[Value], overflow: Overflow) -> Result<Value, String> {
-    let sorts: Vec<Sort> = operands.iter().filter_map(Value::number_sort).collect();
+    let sorts: SmallVec<[Sort; 3]> = operands.iter().filter_map(Value::number_sort).collect();
     let sort = operation.works_in(&sorts, operands.last())?;
     let numbers = operands.iter().filter_map(Value::as_number).zip(sorts).enumerate();
     let numbers = numbers
         .map(|(place, (number, own))| {
             number.cast(operation.operand(place, own, sort), Overflow::Fail)
         })
-        .collect::<Result<Vec<_>, _>>()?;
+        .collect::<Result<SmallVec<[_; 3]>, _>>()?;
     let result = arithmetic::apply(operation, &numbers, overflow)?;
     Ok(if operation.gives(sort).is_literal() { result.plain() } else { result.into() })
 }

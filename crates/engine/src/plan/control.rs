@@ -236,7 +236,8 @@ impl Wirer<'_> {
         };
         let is_abstract = setter.is_some_and(|(setter, _)| !self.is_library(setter));
         let seeded = || hidden::seeded(options.seed, name, range.clone().unwrap_or(0..=1));
-        let given = options.values.get(name).cloned().or_else(|| is_abstract.then(seeded));
+        let given = options.values.get(name).filter(|_| self.graph.scope.depth() == 0).cloned();
+        let given = given.or_else(|| is_abstract.then(seeded));
         let setter = setter.filter(|_| !is_own);
         let feed = match setter {
             Some(port) if given.is_none() && range.is_none() && period.is_one() => port,

@@ -1,5 +1,6 @@
 //! The planner: turns one unit of a proved graph into stages, and sizes the queues between them.
 
+mod bounds;
 mod control;
 mod explain;
 mod formulas;
@@ -57,13 +58,13 @@ impl Plan {
         // Sharing a stage's work makes it wait for whole rounds, which a live stream must not.
         let shares = resources.threads() > 1 && run.options.latency.is_none() && !network.is_live();
         let mut stages = stages::group(&network, shares);
-        if !size::bound(&mut network, &stages, graph) && shares {
+        if !bounds::bound(&mut network, &stages, graph) && shares {
             stages = stages::group(&network, false);
-            size::bound(&mut network, &stages, graph);
+            bounds::bound(&mut network, &stages, graph);
         }
         passes::choose(&mut network, &stages, &graph.scope.wiring);
         size::batch(&mut network, &mut stages, &run.options, resources);
-        memory.extend(size::reserve(&network, graph, run, resources)?);
+        memory.extend(bounds::reserve(&network, graph, run, resources)?);
         Ok(Plan { network, stages, _memory: memory })
     }
 

@@ -7,7 +7,7 @@ use tidemill_analysis::{Guard, Term, Values};
 use tidemill_expr::{Name, Type};
 use tidemill_graph::{Digraph, Rate};
 
-use super::{ENDLESS, OutputId};
+use super::{ENDLESS, OutputId, Pace};
 use crate::actor::Closure;
 use crate::{Actor, Batch, Extent};
 
@@ -278,6 +278,11 @@ impl Network {
 
     pub(crate) fn greatest(&self, parameter: &str) -> u64 {
         *self.varying.get(parameter).unwrap_or(&self.values[parameter])
+    }
+
+    /// The most tokens that one firing moves at this rate. A dynamic rate counts as 1.
+    pub(crate) fn peak(&self, rate: &Rate) -> u64 {
+        Pace::new(rate, &|name| self.greatest(name)).peak()
     }
 
     pub(crate) fn produce(&self, edge: usize) -> &Rate {

@@ -9,7 +9,7 @@ use crate::machine::{Cell, Machine, Setting};
 use crate::plan::Pace;
 
 /// What handing a byte to another core costs each side, in seconds.
-const BYTE_COST: f64 = 0.02e-9;
+const BYTE_COST: f64 = 0.01e-9;
 /// One more cut must bring the estimated time down to this share.
 const GAIN: f64 = 0.96;
 /// More pieces than threads let the threads even out what the cuts could not.
@@ -40,11 +40,18 @@ pub(super) fn cut<'a>(setting: Setting<'a>, machine: Machine<'a>) -> Result<Vec<
 
 /// Seconds, for the tokens that went by while the lanes were timed.
 struct Costs {
-    /// For each node: its share of its lane's time, and its time alone. The nodes of a lane hide
-    /// each other's delays, so no piece of one is quicker than its slowest node is alone.
-    nodes: Vec<(f64, f64)>,
+    nodes: Vec<Cost>,
     /// For the place before each node and after the last: what a cut adds, if one may be made.
     cuts: Vec<Option<f64>>,
+}
+
+/// The nodes of a lane hide each other's delays. So no part of a lane is quicker than its slowest
+/// node is alone, and a cut within one may add much.
+struct Cost {
+    /// Its share of its lane's time, and its time alone.
+    share: f64,
+    alone: f64,
+    lane: usize,
 }
 
 impl Costs {
@@ -54,7 +61,11 @@ impl Costs {
             let scale = (lane[0].fired - second) as f64 / (second - first).max(1) as f64;
             let alone = move |cell: &Cell<'_>| cell.own_time.as_secs_f64() * scale + f64::EPSILON;
             let share = whole / lane.iter().map(alone).sum::<f64>();
-            lane.iter().map(move |cell| (alone(cell) * share, alone(cell).min(whole)))
+            lane.iter().map(move |cell| Cost {
+                share: alone(cell) * share,
+                alone: alone(cell).min(whole),
+                lane: lane[0].id,
+            })
         });
         let cycle = |at: usize| machine.cells.get(at)?.node.cycle;
         let cuts = crossings(setting, machine).into_iter().enumerate().map(|(at, cost)| {
@@ -84,7 +95,7 @@ impl Costs {
         best.1
     }
 
-    /// The two parts of a piece, with their costs, of which the slower is quickest.
+    /// The two parts of a piece, with their costs, that are most even and add least.
     fn halves(&self, piece: Range<usize>) -> Option<[(f64, Range<usize>); 2]> {
         let ends: Vec<f64> = self.growing(piece.clone().rev()).collect();
         let parts = (piece.start + 1..piece.end).zip(self.growing(piece.clone()));
@@ -93,15 +104,20 @@ impl Costs {
             let (start, end) = (start + before? + cut?, ends[piece.end - at - 1] + cut? + after?);
             Some([(start, piece.start..at), (end, at..piece.end)])
         });
-        let slower = |halves: &[(f64, Range<usize>); 2]| halves[0].0.max(halves[1].0);
-        halves.min_by(|one, other| slower(one).total_cmp(&slower(other)))
+        let burden = |[(start, _), (end, _)]: &[(f64, _); 2]| start.max(*end) + start + end;
+        halves.min_by(|one, other| burden(one).total_cmp(&burden(other)))
     }
 
     /// The cost of the first of these nodes, of the first two, and so on.
     fn growing(&self, nodes: impl Iterator<Item = usize>) -> impl Iterator<Item = f64> {
-        nodes.scan((0.0, 0.0), |(sum, slowest): &mut (f64, f64), node| {
-            (*sum, *slowest) = (*sum + self.nodes[node].0, slowest.max(self.nodes[node].1));
-            Some(sum.max(*slowest))
+        let (mut before, mut lane, mut sum, mut slowest) = (0.0, usize::MAX, 0.0f64, 0.0f64);
+        nodes.map(move |node| {
+            let node = &self.nodes[node];
+            if std::mem::replace(&mut lane, node.lane) != node.lane {
+                (before, sum, slowest) = (before + sum.max(slowest), 0.0, 0.0);
+            }
+            (sum, slowest) = (sum + node.share, slowest.max(node.alone));
+            before + sum.max(slowest)
         })
     }
 }
@@ -111,14 +127,16 @@ fn crossings(setting: Setting<'_>, machine: &Machine<'_>) -> Vec<f64> {
     let network = setting.network;
     let mut changes = vec![0.0; machine.cells.len() + 1];
     for (from, cell) in machine.cells.iter().enumerate() {
-        for edge in cell.node.leaving() {
-            let to = network.edges[edge].consumer().unwrap_or(usize::MAX);
-            let Ok(to) = machine.cells.binary_search_by_key(&to, |cell| cell.id) else { continue };
-            let pace = Pace::new(network.produce(edge), &|name| network.greatest(name));
+        for output in &cell.node.outputs {
+            // All its readers share one copy.
+            let readers = output.edges.iter().filter_map(|&edge| network.edges[edge].consumer());
+            let place = |to| machine.cells.binary_search_by_key(&to, |cell| cell.id).ok();
+            let last = readers.filter_map(place).fold(from, usize::max);
+            let pace = Pace::new(&output.rate, &|name| network.greatest(name));
             let tokens = pace.tokens(0, cell.fired - cell.timed_from[1]) as f64;
-            let cost = tokens * network.edges[edge].ty.bytes().unwrap_or(1) as f64 * BYTE_COST;
-            changes[from.min(to) + 1] += cost;
-            changes[from.max(to) + 1] -= cost;
+            let cost = tokens * output.ty.bytes().unwrap_or(1) as f64 * BYTE_COST;
+            changes[from + 1] += cost;
+            changes[last + 1] -= cost;
         }
     }
     let sums = changes.iter().scan(0.0, |sum, change| {

@@ -253,7 +253,8 @@ impl<'a> Schedule<'a> {
         }
         match (&mut self.stages[stage], work) {
             (Runner::Shared(shared), Work::Shared(round)) => {
-                { shared.end(round, took, &mut self.board); Ok(()) }
+                shared.end(round, took, &mut self.board);
+                Ok(())
             }
             (Runner::Serial(serial), Work::Serial(machine)) => {
                 if !serial.end(machine, (halt, took), &mut self.board) {

@@ -211,10 +211,7 @@ impl<'a> Shared<'a> {
                 let (&(.., history), tokens) = inlets.next().expect("each inlet has its tokens");
                 pipe.queue.reset(window, (wanted - own + i128::from(history)) as u64);
                 let mut kept = (!self.stage.is_fine).then(|| tokens.clone());
-                kept.as_mut()
-                    .unwrap_or(tokens)
-                    .drain()
-                    .for_each(|batch| pipe.queue.push(batch));
+                kept.as_mut().unwrap_or(tokens).drain().for_each(|batch| pipe.queue.push(batch));
                 pipe.queue.closed = true;
             } else {
                 let (given, _) = position(edge.from.0, network.produce(pipe.edge));
@@ -226,12 +223,7 @@ impl<'a> Shared<'a> {
     }
 
     /// Takes back a task that has ended.
-    pub(super) fn end(
-        &mut self,
-        mut round: Box<Round<'a>>,
-        took: Duration,
-        board: &mut Board<'_>,
-    ) {
+    pub(super) fn end(&mut self, mut round: Box<Round<'a>>, took: Duration, board: &mut Board<'_>) {
         let count = round.rounds.end - round.rounds.start;
         if count >= self.size / 2 && took < TASK {
             let growth = if took < TASK / 8 { 8 } else { 2 };
