@@ -1,18 +1,14 @@
 //! Calls an actor's code: hands it facts, keeps holes from it, and holds it to its rates.
 
 use std::sync::Arc;
-use std::time::Instant;
 
-use tidemill_expr::Type;
-
-use super::cell::{Cell, Firing};
-use super::{Setting, Timing};
-use crate::plan::Kind;
+use super::cell::{Cell, Firing, Input};
+use super::{Setting, images};
+use crate::plan::{Kind, within};
 use crate::resources::guarded;
 use crate::run::{Note, Site};
 use crate::{
-    Array, Batch, Context, Error, Extent, Facts, Outputs, Pause, Progress, Resources, Result,
-    Worker,
+    Batch, Context, Error, Extent, Facts, Outputs, Pause, Progress, Resources, Result, Worker,
 };
 
 /// Does the firings that `cell` has in hand, and leaves their tokens there.
@@ -42,9 +38,8 @@ fn attempt(
         _ => node.fact_order.iter().find_map(|&input| cell.taken[input].facts.clone()),
     };
     let lacks_flag = cell.controls.iter().any(|seen| seen.value.is_none());
-    let is_hole = |(batch, input): (&Batch, &super::cell::Input<'_>)| {
-        batch.is_hole() && !input.pace.is_dynamic()
-    };
+    let is_hole =
+        |(batch, input): (&Batch, &Input<'_>)| batch.is_hole() && !input.pace.is_dynamic();
     if lacks_flag || !node.actor.is_router && cell.taken.iter().zip(&cell.inputs).any(is_hole) {
         give_holes(setting, cell, firing);
         return Ok(());
@@ -71,13 +66,13 @@ fn attempt(
     };
     let outcome = guarded(|| {
         if !node.is_fine && node.kind == Kind::Library {
-            flatten_numbers(&cx, &mut cell.taken)?;
+            images::flatten_numbers(&cx, &mut cell.taken)?;
         }
         cell.given = worker.fire(&cx, &mut cell.taken)?;
         if node.is_fine {
             Ok(())
         } else {
-            settle_images(&cx, cell.node, &mut cell.taken, &mut cell.given)
+            images::settle(&cx, cell.node, &mut cell.taken, &mut cell.given)
         }
     });
     let outcome = outcome.and_then(|()| {
@@ -122,7 +117,7 @@ pub(super) fn finish(
     };
     let outcome = guarded(|| {
         cell.given = worker.finish(&cx)?;
-        settle_images(&cx, node, &mut [], &mut cell.given)
+        images::settle(&cx, node, &mut [], &mut cell.given)
     });
     let none = Firing { count: 0, is_short: false, is_dummy: false };
     let outcome = outcome.and_then(|()| hold_to_rates(setting, cell, none, None));
@@ -131,19 +126,6 @@ pub(super) fn finish(
 
 pub(super) fn site<'a>(setting: Setting<'a>, cell: &Cell<'_>) -> Site<'a> {
     setting.graph.site(setting.run, cell.node.site)
-}
-
-/// Runs `code` for a node, and adds the time to its own if the machine wants that.
-#[inline(always)]
-pub(super) fn timed<T>(
-    timing: Timing,
-    time: &mut std::time::Duration,
-    code: impl FnOnce() -> T,
-) -> T {
-    let start = (timing == Timing::Nodes).then(Instant::now);
-    let result = code();
-    *time += start.map(|start| start.elapsed()).unwrap_or_default();
-    result
 }
 
 /// A firing that takes a hole runs no code, and gives holes.
@@ -240,7 +222,7 @@ fn follow_own_parameters(setting: Setting<'_>, cell: &mut Cell<'_>) -> Result<()
         let given =
             cell.given.batches.iter().find(|(at, _)| at == port).and_then(|(_, b)| b.value(0));
         let range = &setting.graph.scope.wiring.graph.param(name).expect("it is declared").range;
-        *value = crate::plan::within(name, range, given)?;
+        *value = within(name, range, given)?;
     }
     cell.apply_parameters(setting, None)?;
     for (due, output) in cell.due.iter_mut().zip(&cell.outputs) {
@@ -251,48 +233,4 @@ fn follow_own_parameters(setting: Setting<'_>, cell: &mut Cell<'_>) -> Result<()
         *value = setting.network.greatest(name);
     }
     cell.apply_parameters(setting, None)
-}
-
-/// Makes each image whole, unless its readers are to run its kernel.
-fn settle_images(
-    cx: &Context<'_>,
-    node: &crate::plan::Node,
-    inputs: &mut [Batch],
-    given: &mut Outputs,
-) -> Result<()> {
-    if node.actor.is_router {
-        return Ok(());
-    }
-    if given.progress.is_none() {
-        inputs.fill(Batch::default());
-    }
-    for (port, batch) in &mut given.batches {
-        let Some(images) = batch.downcast::<Array>() else { continue };
-        images.iter().for_each(|image| image.made_by(node.site));
-        if !node.outputs[*port].deferred {
-            let whole = images.iter().map(|image| image.settle(cx)).collect::<Result<Vec<_>>>()?;
-            let facts = batch.facts.take();
-            *batch = Batch::new(whole);
-            batch.facts = facts;
-        }
-    }
-    Ok(())
-}
-
-/// Turns an initial token on an image edge, which is a number, into a flat image like the others.
-fn flatten_numbers(cx: &Context<'_>, inputs: &mut [Batch]) -> Result<()> {
-    for (index, port) in cx.site.wired().signature.inputs.iter().enumerate() {
-        let (Type::Image { .. }, Some(levels)) = (&port.ty, inputs[index].downcast::<f64>()) else {
-            continue;
-        };
-        let Some([model, ..]) = inputs.iter().find_map(Batch::downcast::<Array>) else {
-            let error = Error::new(format!("the initial token on `{}` has no size", port.name));
-            return Err(
-                error.help("initial tokens must lead straight to a node that also takes an image")
-            );
-        };
-        let flat = |level: &f64| Array::flat(cx, model.shape().clone(), *level);
-        inputs[index] = Batch::new(levels.iter().map(flat).collect::<Result<Vec<_>>>()?);
-    }
-    Ok(())
 }

@@ -2,15 +2,16 @@
 
 use std::any::Any;
 use std::ops::Range;
+use std::time::Instant;
 
-use super::call::{site, timed};
+use super::call::site;
 use super::{Cell, Machine, Timing, Wait};
 use crate::plan::Network;
 use crate::resources::guarded;
 use crate::{MOST_TWINS, Result, Strip, Worker};
 
 /// A lane takes so much of a batch through all its nodes at a time, to fit any first-level cache.
-const BLOCK_BYTES: usize = 8 << 10;
+const BLOCK_BYTES: usize = 16 << 10;
 
 /// Finds the lanes among `cells`, and the parts of each: twins, which share a loop, and other
 /// neighbours with state, which take turns on strips.
@@ -97,8 +98,9 @@ impl Machine<'_> {
         if self.timing == Timing::Nodes {
             for at in head..=self.cells[head].tail {
                 *busy = at..at + 1;
-                let worker = &mut self.workers[at];
-                timed(self.timing, &mut self.cells[at].own_time, || worker.pass(&mut [], bytes));
+                let start = Instant::now();
+                self.workers[at].pass(&mut [], bytes);
+                self.cells[at].own_time += start.elapsed();
             }
             return;
         }

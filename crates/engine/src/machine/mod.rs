@@ -8,6 +8,7 @@
 mod call;
 mod cell;
 mod firing;
+mod images;
 mod lane;
 mod queue;
 mod route;
@@ -20,7 +21,7 @@ pub(crate) use cell::{Cell, Wait};
 pub(crate) use queue::Queue;
 use route::Masks;
 
-use crate::plan::{ENDLESS, Network};
+use crate::plan::{ENDLESS, Kind, Network};
 use crate::resources::guarded;
 use crate::run::{BoundGraph, Run, Values};
 use crate::{Batch, Outputs, Resources, Result, Waker, Worker};
@@ -30,7 +31,8 @@ const CALL: Duration = Duration::from_micros(20);
 const FIRST_SHIFT: u32 = 12;
 /// Once in so many sweeps no node waits for more, lest a busy part starve a slow one.
 const LAZY_SWEEPS: u32 = 64;
-/// A cycle fires for at most so many turns before the rest of the stage has one.
+/// A cycle, or a node that halts at each new value of a flag or a parameter, has at most so many
+/// turns before the rest of the stage has one.
 const TURNS: usize = 1024;
 
 /// What all the machines of a region share.
@@ -106,7 +108,7 @@ pub(crate) struct Machine<'a> {
     pub(crate) timing: Timing,
     /// Batches are their planned size, halved so many times.
     pub(crate) shift: u32,
-    is_fine: bool,
+    pub(crate) is_fine: bool,
     unfinished: usize,
     /// The cells that have finished since this was last emptied.
     pub(crate) finished: Vec<usize>,
@@ -232,8 +234,11 @@ impl<'a> Machine<'a> {
         let mut moved = false;
         for block in 0..self.blocks.len() {
             let block = self.blocks[block].clone();
-            let is_cycle = self.is_fine && self.cells[block.start].node.cycle.is_some();
-            for _ in 0..if is_cycle { TURNS } else { 1 } {
+            let node = self.cells[block.start].node;
+            let is_cycle = self.is_fine && node.cycle.is_some();
+            let is_halting =
+                self.is_fine && node.kind == Kind::Library && !node.controls.is_empty();
+            for _ in 0..if is_cycle || is_halting { TURNS } else { 1 } {
                 let mut turned = false;
                 for cell in block.clone() {
                     turned |= self.turn(cell, is_eager || is_cycle)?;

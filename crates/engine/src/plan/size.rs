@@ -25,7 +25,7 @@ pub(super) fn batch(
     resources: &Resources,
 ) {
     let threads = resources.threads() as u64;
-    let parcels = if threads == 1 { 0 } else { resources.cores().min(16) as u64 + 2 };
+    let parcels = if threads == 1 { 0 } else { threads.min(16) + 4 };
     let is_wide = |edge: &&Edge| edge.consumer().is_some_and(|to| is_join(&network.nodes[to]));
     let wide = network.edges.iter().filter(is_wide).count() + stages.len() + threads as usize;
     let batches = 2 * network.edges.len() as u64 + 2 * wide as u64 * parcels * PARCEL;

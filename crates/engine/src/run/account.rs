@@ -5,10 +5,12 @@ use std::collections::HashMap;
 use tidemill_graph::{Diagnostic, ParameterKind, Role};
 
 use super::bind::actor_name;
+use super::board::Standing;
+use super::line::Line;
 use super::report::Fill;
-use super::schedule::{Runner, Schedule, Standing};
+use super::schedule::{Runner, Schedule};
 use super::{Note, Site};
-use crate::plan::{Network, OutputId, Plan, Stage, Target, explain, needed};
+use crate::plan::{Edge, Network, OutputId, Plan, Stage, Target, explain, needed};
 use crate::{Batch, Extent, Result};
 
 /// Returns the tokens of the outputs that the region keeps, unless it has failed.
@@ -40,7 +42,7 @@ pub(super) fn close(
         }
     }
     if let Some(first) = network.nodes.first().filter(|_| graph.scope.depth() == 0) {
-        let text = run.options.explain.then(|| describe(&schedule, plan)).unwrap_or_default();
+        let text = if run.options.explain { describe(&schedule, plan) } else { String::new() };
         graph.site(run, first.site).note(Note::Planned { text, fills: fills(&schedule) });
     }
     if let Some((error, _)) = schedule.error {
@@ -87,7 +89,7 @@ fn fills(schedule: &Schedule<'_>) -> Vec<Fill> {
     let queues = edges.filter(|((edge, _), _)| {
         edge.consumer().is_some_and(|to| !is_shared(to) && !network.nodes[to].is_relay())
     });
-    let fill = |((edge, line), peak): ((&crate::plan::Edge, &super::line::Line), u64)| Fill {
+    let fill = |((edge, line), peak): ((&Edge, &Line), u64)| Fill {
         edge: edge.name.clone(),
         peak,
         room: line.capacity,

@@ -3,6 +3,7 @@
 mod account;
 mod balance;
 mod bind;
+mod board;
 mod line;
 mod preflight;
 mod region;

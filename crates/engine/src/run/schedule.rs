@@ -1,23 +1,19 @@
 //! Decides which stage runs next. This is bookkeeping alone: it runs no actor and knows no thread.
-//!
-//! Of the stages that are ready the one furthest downstream goes first, which keeps few tokens
-//! alive. One that has waited long comes before those, so that an endless part starves no other.
 
-use std::collections::BinaryHeap;
 use std::time::Duration;
 
 use super::balance;
-use super::line::{Line, first_pipe, joins};
+use super::board::Board;
+use super::line::{first_pipe, joins};
 use super::serial::Serial;
 use super::shared::{Round, Shared};
-use crate::machine::{Cell, Halt, Machine, Setting, Wait};
-use crate::plan::{Network, Plan, Stage};
+use crate::machine::{Cell, Halt, Machine, Setting};
+use crate::plan::{Plan, Stage};
 use crate::{Error, Reservation, Result};
 
 /// So many tasks must fit in memory before one more is tried beside them.
 const CALM_TASKS: usize = 16;
-/// A stage that has waited for so many tasks counts as one node further downstream.
-const PATIENCE: i64 = 4;
+const BRISK: Duration = Duration::from_millis(10);
 
 pub(super) struct Schedule<'a> {
     pub(super) setting: Setting<'a>,
@@ -28,6 +24,10 @@ pub(super) struct Schedule<'a> {
     pub(super) running: usize,
     /// The most tasks at once. It shrinks when memory runs out, and slowly grows back.
     width: usize,
+    /// Whether the last task was short. Such tasks wait for nothing, so more of them at once than
+    /// there are cores would only get in each other's way.
+    is_brisk: bool,
+    cores: usize,
     /// Tasks that have ended since `width` last changed.
     calm: usize,
     retries: Vec<Task<'a>>,
@@ -40,38 +40,6 @@ pub(super) struct Schedule<'a> {
 pub(super) enum Runner<'a> {
     Serial(Serial<'a>),
     Shared(Shared<'a>),
-}
-
-/// What the stages know of each other.
-pub(super) struct Board<'a> {
-    pub(super) network: &'a Network,
-    pub(super) lines: Vec<Line>,
-    pub(super) nodes: Vec<Standing>,
-    pub(super) unfinished: usize,
-    /// Moves when an edge grows or a node is doomed.
-    pub(super) revision: u64,
-    /// Whether a node has finished before one that feeds it, since this was last cleared.
-    pub(super) has_quitter: bool,
-    /// The stages that may be ready. No other is.
-    awake: BinaryHeap<(i64, usize)>,
-    is_awake: Vec<bool>,
-    tasks: i64,
-    /// Firings of sources that the observer has yet to hear of.
-    pub(super) advance: u64,
-}
-
-/// Where a node had got to when its stage last came back.
-#[derive(Clone, Default)]
-pub(super) struct Standing {
-    pub(super) stage: usize,
-    pub(super) fired: u64,
-    pub(super) real: u64,
-    pub(super) wait: Option<Wait>,
-    pub(super) is_finished: bool,
-    /// No sink that is left depends on it.
-    pub(super) is_doomed: bool,
-    /// Where it stands in line: the last node of its stage.
-    rank: usize,
 }
 
 pub(super) struct Task<'a> {
@@ -88,21 +56,7 @@ pub(super) enum Work<'a> {
 
 impl<'a> Schedule<'a> {
     pub(super) fn new(setting: Setting<'a>, plan: &'a Plan) -> Result<Self> {
-        let network = &plan.network;
-        let lines =
-            network.edges.iter().map(|edge| Line { capacity: edge.near, ..Line::default() });
-        let board = Board {
-            network,
-            lines: lines.collect(),
-            nodes: vec![Standing::default(); network.nodes.len()],
-            unfinished: network.nodes.len(),
-            revision: 0,
-            has_quitter: false,
-            awake: BinaryHeap::new(),
-            is_awake: Vec::new(),
-            tasks: 0,
-            advance: 0,
-        };
+        let board = Board::new(&plan.network);
         let mut schedule = Schedule {
             setting,
             stages: Vec::new(),
@@ -110,6 +64,8 @@ impl<'a> Schedule<'a> {
             board,
             running: 0,
             width: setting.resources.threads(),
+            is_brisk: plan.stages.iter().all(|stage| stage.is_fine),
+            cores: setting.resources.cores(),
             calm: 0,
             retries: Vec::new(),
             error: None,
@@ -140,7 +96,6 @@ impl<'a> Schedule<'a> {
     fn install(&mut self, at: usize, runner: Runner<'a>, nodes: &[usize]) {
         let (board, network) = (&mut self.board, self.setting.network);
         for &node in nodes {
-            (board.nodes[node].stage, board.nodes[node].rank) = (at, nodes[nodes.len() - 1]);
             let is_outer = |&edge: &usize| {
                 matches!(runner, Runner::Shared(_)) && node == nodes[0]
                     || !joins(network, nodes, edge)
@@ -153,67 +108,56 @@ impl<'a> Schedule<'a> {
         if at == self.stages.len() {
             self.stages.push(runner);
             self.busy.push(Duration::ZERO);
-            board.is_awake.push(false);
         } else {
             self.stages[at] = runner;
         }
-        board.wake_node(nodes[0]);
+        board.assign(at, nodes);
     }
 
     /// Whether a task could start now.
     pub(super) fn has_work(&mut self) -> bool {
-        self.error.is_none()
-            && self.running < self.width
-            && (!self.retries.is_empty() || self.first_ready().is_some())
+        self.may_start()
+            && (!self.retries.is_empty()
+                || self.take_ready().inspect(|&(stage, _)| self.board.put_first(stage)).is_some())
     }
 
     /// The next task, if one is ready. It must come back through `complete`.
     pub(super) fn next(&mut self) -> Option<Task<'a>> {
-        if !self.has_work() {
+        if !self.may_start() {
             return None;
         }
-        let task = self.retries.pop().map(Ok).or_else(|| {
-            let (stage, rounds) = self.first_ready()?;
-            self.board.awake.pop();
-            self.board.is_awake[stage] = false;
-            self.board.tasks += 1;
+        let task = self.retries.pop().or_else(|| {
+            let (stage, rounds) = self.take_ready()?;
             let work = match &mut self.stages[stage] {
                 Runner::Serial(serial) => Ok(Work::Serial(serial.start(&mut self.board))),
-                Runner::Shared(shared) => shared.start(rounds, &mut self.board).map(|round| {
-                    self.board.wake_node(round.machine.cells[0].id);
-                    Work::Shared(round)
-                }),
+                Runner::Shared(shared) => shared.start(rounds, &mut self.board).map(Work::Shared),
             };
-            Some(work.map(|work| Task { stage, work, crowded: false }))
+            let work = work.map_err(|error| self.fail(error, (stage, 0))).ok()?;
+            Some(Task { stage, work, crowded: false })
         })?;
-        match task {
-            Ok(task) => {
-                self.running += 1;
-                Some(Task { crowded: self.width > 1, ..task })
-            }
-            Err(error) => {
-                self.fail(error, (0, 0));
-                None
-            }
-        }
+        (self.running, self.board.tasks) = (self.running + 1, self.board.tasks + 1);
+        Some(Task { crowded: self.width > 1, ..task })
     }
 
-    /// The stage that goes next, with the rounds of its task. It stays first among the awake.
-    fn first_ready(&mut self) -> Option<(usize, u64)> {
+    fn may_start(&self) -> bool {
+        let most = if self.is_brisk { self.width.min(self.cores) } else { self.width };
+        self.error.is_none() && self.running < most
+    }
+
+    /// The stage that goes next, with the rounds of its task.
+    fn take_ready(&mut self) -> Option<(usize, u64)> {
         loop {
-            while let Some(entry @ (_, stage)) = self.board.awake.pop() {
-                let ready = match &mut self.stages[stage] {
+            while let Some(stage) = self.board.first_awake() {
+                let rounds = match &mut self.stages[stage] {
                     Runner::Serial(serial) => {
                         serial.was_woken = serial.machine.is_none();
                         serial.is_ready().then_some(0)
                     }
                     Runner::Shared(shared) => shared.ready(&mut self.board).ok(),
                 };
-                if let Some(rounds) = ready {
-                    self.board.awake.push((i64::MAX, entry.1));
+                if let Some(rounds) = rounds {
                     return Some((stage, rounds));
                 }
-                self.board.is_awake[stage] = false;
             }
             if !self.is_stuck() || !self.unstick() {
                 return None;
@@ -229,6 +173,8 @@ impl<'a> Schedule<'a> {
     pub(super) fn complete(&mut self, task: Task<'a>, outcome: Result<Halt>, took: Duration) {
         self.running -= 1;
         self.busy[task.stage] += took;
+        // A forced batch size is for trying every interleaving.
+        self.is_brisk = took < BRISK && task.is_fine() && self.setting.run.options.batch.is_none();
         let place = (task.stage, task.first_round());
         let settled = match outcome {
             Ok(halt) => self.settle(task, halt, took),
@@ -312,62 +258,14 @@ impl<'a> Schedule<'a> {
 }
 
 impl Task<'_> {
+    fn is_fine(&self) -> bool {
+        match &self.work {
+            Work::Serial(machine) => machine.is_fine,
+            Work::Shared(round) => round.machine.is_fine,
+        }
+    }
+
     fn first_round(&self) -> u64 {
         if let Work::Shared(round) = &self.work { round.rounds.start } else { 0 }
-    }
-}
-
-impl Board<'_> {
-    pub(super) fn wake_node(&mut self, node: usize) {
-        let Standing { stage, rank, .. } = self.nodes[node];
-        if !std::mem::replace(&mut self.is_awake[stage], true) {
-            self.awake.push((rank as i64 * PATIENCE - self.tasks, stage));
-        }
-    }
-
-    pub(super) fn wake_producer(&mut self, edge: usize) {
-        self.wake_node(self.network.edges[edge].from.0);
-    }
-
-    pub(super) fn wake_consumer(&mut self, edge: usize) {
-        self.network.edges[edge].consumer().into_iter().for_each(|node| self.wake_node(node));
-    }
-
-    /// Adds firings, and the real ones among them, to a node's.
-    pub(super) fn count(&mut self, node: usize, fired: u64, real: u64) {
-        self.nodes[node].fired += fired;
-        self.nodes[node].real += real;
-        if self.network.nodes[node].is_source() {
-            self.advance += fired;
-        }
-    }
-
-    /// Notes where the nodes of a stage that runs in order have got to.
-    pub(super) fn note_cells(&mut self, machine: &mut Machine<'_>) {
-        for cell in &machine.cells {
-            let Standing { fired, real, .. } = self.nodes[cell.id];
-            self.count(cell.id, cell.fired - fired, cell.real - real);
-            self.nodes[cell.id].wait = cell.wait.filter(|wait| {
-                let pipe = &machine.pipes[wait.pipe];
-                match wait.is_for_room {
-                    true => pipe.room() < wait.tokens,
-                    false => pipe.queue.available() < wait.tokens && !pipe.queue.closed,
-                }
-            });
-        }
-        for cell in machine.finished.drain(..) {
-            self.note_finished(machine.cells[cell].id);
-        }
-    }
-
-    pub(super) fn note_finished(&mut self, node: usize) {
-        self.nodes[node].is_finished = true;
-        self.unfinished -= 1;
-        let mut feeders = self.network.nodes[node].entering().map(|e| self.network.edges[e].from.0);
-        self.has_quitter |= feeders.any(|feeder| !self.nodes[feeder].is_finished);
-    }
-
-    fn may_stall(&self) -> bool {
-        self.has_quitter || self.network.may_grow
     }
 }

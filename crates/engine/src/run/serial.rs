@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::schedule::Board;
+use super::board::Board;
 use crate::machine::{Halt, Machine, Timing};
 
 /// How long a stage is timed, node by node and then lane by lane, before it is cut.

@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
+use super::board::Board;
 use super::line::{pad, prime};
-use super::schedule::Board;
 use crate::Result;
 use crate::machine::{Machine, Pipe, Queue, Setting, Wait};
 use crate::plan::{ENDLESS, Sharing, Stage};
@@ -31,6 +31,7 @@ pub(super) struct Shared<'a> {
     /// The tasks that have not handed on their tokens, in order, each there once it has ended.
     pending: VecDeque<Option<Box<Round<'a>>>>,
     handed_on: u64,
+    #[allow(clippy::vec_box, reason = "a task takes the box")]
     spare: Vec<Box<Round<'a>>>,
     is_finished: bool,
 }
@@ -93,7 +94,7 @@ impl<'a> Shared<'a> {
         }
         // Towards the end tasks shrink, so that the threads end together.
         let share =
-            (self.rounds - self.started).div_ceil(2 * self.setting.resources.threads() as u64);
+            (self.rounds - self.started).div_ceil(2 * self.setting.resources.cores() as u64);
         let mut count =
             self.size.min(share.max(self.sharing.least)).min(self.rounds - self.started);
         let wait =
@@ -171,6 +172,7 @@ impl<'a> Shared<'a> {
         }
         self.outputs.iter().for_each(|&(edge, tokens)| board.lines[edge].claimed += count * tokens);
         self.pending.push_back(None);
+        board.wake_node(self.stage.nodes[0]);
         self.rewind(&mut round, board)?;
         Ok(round)
     }

@@ -196,7 +196,7 @@ impl Mask {
 const TWICE: [u16; 256] = {
     let (mut table, mut byte) = ([0; 256], 1);
     while byte < 256 {
-        table[byte] = table[byte / 2] << 2 | (byte as u16 & 1) * 3;
+        table[byte] = (table[byte / 2] << 2) | ((byte as u16 & 1) * 3);
         byte += 1;
     }
     table

@@ -61,7 +61,6 @@ fn batches_are_reused() {
         assert!(report.is_success(), "{:?}", report.diagnostics);
         // A queue may still reach a new length, and other tests take from the same spare chunks.
         let allocations = ALLOCATIONS.swap(0, Relaxed);
-        eprintln!("{allocations} on {threads}: {graph}");
-        assert!(allocations < 400, "{allocations} in 4,000 batches on {threads} threads: {graph}");
+        assert!(allocations < 200, "{allocations} in 4,000 batches on {threads} threads: {graph}");
     }
 }
