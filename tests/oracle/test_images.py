@@ -295,3 +295,15 @@ def test_every_sample_file_reads_to_its_values_and_passes_through_both_examples(
         graph = (ROOT / "examples" / f"{example}.flow").read_text()
         run(tmp_path, graph, *files, "--set", f"output={example}")
         assert len(list((tmp_path / example).iterdir())) == len(rows)
+
+
+@each_type
+def test_sharpness_is_the_variance_of_the_laplacian(tmp_path, apply, kind):
+    images = [*noise(kind), *(image.swapaxes(0, 1) for image in noise(kind)[-4:])]
+    grays = [
+        gray[..., 0].astype(float) * 255 / FULL[kind] for gray in apply("image.gray()", images)
+    ]
+    graph = 'image.read("in0-*.tif") -> image.sharpness() -> map(f32(x)) -> signal.write("s.f32")'
+    run(tmp_path, graph)
+    wanted = [ndimage.laplace(gray).var() for gray in grays]
+    np.testing.assert_allclose(np.fromfile(tmp_path / "s.f32", np.float32), wanted, rtol=1e-6)

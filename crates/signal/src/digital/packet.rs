@@ -88,7 +88,7 @@ fn packets(node: &mut Refinement<'_>) -> Result<()> {
         node.signature.inputs[0].ty = u8::token_type();
     } else if node.input(0).signal().is_some() {
         return Err(bad_argument("it needs a `size` to make packets of bytes".into()));
-    } else {
+    } else if *node.input(0) != Type::Any {
         node.signature.inputs[0].ty = Type::Text;
     }
     Ok(())
