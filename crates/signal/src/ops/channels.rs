@@ -82,8 +82,14 @@ fn joined_frame(node: &mut Refinement<'_>) -> Result<()> {
 
 /// In `refine`: makes the one input take any number of edges, and says what reaches each.
 pub(super) fn all_arriving(node: &mut Refinement<'_>) -> Result<Vec<Option<Frame>>> {
-    node.signature.inputs[0].variadic = true;
-    (0..node.input_count()).map(|edge| Frame::arriving(node, edge)).collect()
+    let (edges, ports) = (node.input_count(), &mut node.signature.inputs);
+    ports[0].variadic = true;
+    // Formulas and messages tell the edges apart by name.
+    for edge in 1..edges {
+        ports.push(ports[0].clone());
+        ports[edge].name = format!("{}[{edge}]", ports[0].name).into();
+    }
+    (0..edges).map(|edge| Frame::arriving(node, edge)).collect()
 }
 
 /// What reaches each input.

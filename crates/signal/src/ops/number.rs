@@ -64,15 +64,8 @@ pub(super) fn with_formula(
     if inputs.len() > MOST_INPUTS {
         return Ok(actor);
     }
-    let symbol = |at: usize| {
-        let port = name(&inputs[at].name);
-        let edge = if inputs[at].variadic {
-            expr(ExprKind::Index(port, Value::Int(at as i64).into()))
-        } else {
-            port
-        };
-        Ok(Symbol::new(edge, Frame::of_input(setup, at)?.is_complex))
-    };
+    let symbol =
+        |at: usize| Ok(Symbol::new(name(&inputs[at].name), Frame::of_input(setup, at)?.is_complex));
     let symbols: Vec<Symbol> = (0..inputs.len()).map(symbol).collect::<Result<_>>()?;
     Ok(actor.formula(spell(&symbols).into()))
 }
