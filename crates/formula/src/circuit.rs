@@ -8,6 +8,7 @@ use tidemill_expr::{Expr, Name, Number, Scalar};
 use crate::builder::{Builder, Term};
 use crate::native::Kernel;
 use crate::program::Program;
+use crate::threshold::Threshold;
 
 /// Formulas that fire together. A [`Runner`](crate::Runner) does their firings.
 #[derive(Default)]
@@ -83,6 +84,7 @@ pub struct Compiled {
     pub(crate) circuit: Circuit,
     /// How many firings of the kernel make one of the circuit.
     pub(crate) stretch: usize,
+    pub(crate) threshold: Option<Threshold>,
     program: Arc<Program>,
     kernel: OnceLock<io::Result<Kernel>>,
 }
@@ -97,7 +99,13 @@ impl Compiled {
             && frames.all(|frame| frame.channels == channels && !frame.has_opacity);
         let stretch = if is_flat { channels } else { 1 };
         let program = Arc::new(circuit.lower(stretch));
-        Compiled { circuit, stretch, program, kernel: OnceLock::new() }
+        Compiled {
+            circuit,
+            stretch,
+            threshold: Threshold::of(&program),
+            program,
+            kernel: OnceLock::new(),
+        }
     }
 
     /// The circuit.

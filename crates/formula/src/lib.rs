@@ -38,6 +38,7 @@ mod program;
 mod runner;
 #[cfg(test)]
 mod tests;
+mod threshold;
 
 pub use circuit::{Circuit, Compiled, Delay, Frame, Member, Source};
 pub use native::Target;

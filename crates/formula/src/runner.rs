@@ -65,6 +65,13 @@ impl Runner {
         // A formula of values fires just once, which is not worth compiling for.
         let is_brief = std::mem::take(&mut self.is_fresh) && count == 1;
         let stretch = self.compiled.stretch;
+        let compared = self.compiled.threshold;
+        if compared
+            .and_then(|level| level.run(count * stretch, inputs[0], &mut outputs[0]))
+            .is_some()
+        {
+            return Ok(());
+        }
         let kernel =
             (!is_brief && self.spoiled.is_empty()).then(|| self.compiled.kernel()).flatten();
         let done =

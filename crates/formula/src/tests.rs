@@ -276,3 +276,23 @@ fn checks_that_cannot_fail_are_left_out() {
         assert_eq!(Case::new(text, [U8; 2]).unwrap().program().can_fail(), can_fail, "{text}");
     }
 }
+
+#[test]
+fn thresholds_agree_with_the_reference() {
+    let random = &mut Rng::with_seed(4);
+    for text in ["x < 0.5", "x <= 0", "x > -1.5", "x >= 2", "0.5 < x", "1 >= x"] {
+        let case = Case::new(text, [F32; 2]).unwrap();
+        let mut program = case.program();
+        program.inputs.truncate(1);
+        let numbers: Vec<Number> = (0..333).map(|_| sample(F32, random)).collect();
+        let samples: Vec<u32> = numbers.iter().map(|number| number.bits() as u32).collect();
+        let mut truths = [false; 333];
+        let threshold = crate::threshold::Threshold::of(&program).unwrap();
+        threshold
+            .run(333, bytemuck::cast_slice(&samples), &mut Target::Truths(&mut truths))
+            .unwrap();
+        for (&x, truth) in numbers.iter().zip(truths) {
+            assert_eq!(case.reference([x; 3]), Some(truth.into()), "{text} at {x}");
+        }
+    }
+}
