@@ -14,6 +14,7 @@ pub struct Runner {
     /// one, since the formula that failed would otherwise never have fired.
     spoiled: Vec<(usize, Failure)>,
     is_fresh: bool,
+    done: usize,
 }
 
 /// Why a firing has no result.
@@ -37,7 +38,7 @@ impl Runner {
     /// One that starts with the circuit's first parameters and initial tokens.
     pub fn new(compiled: Arc<Compiled>) -> Self {
         let cells = compiled.circuit.cells().map(Number::bits).collect();
-        Runner { compiled, cells, spoiled: Vec::new(), is_fresh: true }
+        Runner { compiled, cells, spoiled: Vec::new(), is_fresh: true, done: 0 }
     }
 
     /// What it runs.
@@ -76,8 +77,15 @@ impl Runner {
             (!is_brief && self.spoiled.is_empty()).then(|| self.compiled.kernel()).flatten();
         let done =
             kernel.map_or(0, |code| code.run(count * stretch, inputs, outputs, &mut self.cells));
-        (done / stretch..count)
-            .try_for_each(|at| self.evaluate(first + at as u64, at, inputs, outputs))
+        (done / stretch..count).try_for_each(|at| {
+            self.done = at;
+            self.evaluate(first + at as u64, at, inputs, outputs)
+        })
+    }
+
+    /// After a failure, how many firings of that call gave their results.
+    pub fn done(&self) -> usize {
+        self.done
     }
 
     /// Replaces each token in `block` by its result. The circuit must have one input and one

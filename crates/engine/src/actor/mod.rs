@@ -48,6 +48,8 @@ pub struct Actor {
     pub(crate) windows: Vec<usize>,
     pub(crate) takes_short: bool,
     pub(crate) may_end: bool,
+    /// Whether it may give the tokens [before a failure](Outputs::until).
+    pub(crate) may_fail: bool,
     pub(crate) counts_firings: bool,
     pub(crate) is_in_place: bool,
     pub(crate) is_light: bool,
@@ -67,6 +69,7 @@ impl Actor {
             windows: Vec::new(),
             takes_short: false,
             may_end: false,
+            may_fail: false,
             counts_firings: true,
             is_in_place: false,
             is_light: false,

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::Batch;
+use crate::{Batch, Error};
 
 /// The tokens that some firings gave.
 #[derive(Default)]
@@ -10,6 +10,7 @@ pub struct Outputs {
     /// Each with the index of its output.
     pub(crate) batches: SmallVec<[(usize, Batch); 2]>,
     pub(crate) progress: Option<Progress>,
+    pub(crate) failure: Option<Error>,
 }
 
 /// How far a worker got, for one that may stop early or has an input with a dynamic rate.
@@ -50,6 +51,13 @@ impl Outputs {
     pub fn after(self, progress: Progress) -> Self {
         Outputs { progress: Some(progress), ..self }
     }
+
+    /// Says that these are the tokens of the first `fired` firings, and that the next fails. That
+    /// ends the run once those tokens have been used, and only if a sink needs more.
+    #[must_use]
+    pub(crate) fn until(self, fired: usize, failure: Error) -> Self {
+        Outputs { failure: Some(failure), ..self.after(Progress { fired, ..Progress::default() }) }
+    }
 }
 
 /// One batch for each output, in order.
@@ -64,6 +72,6 @@ impl<const N: usize> From<[Batch; N]> for Outputs {
 impl FromIterator<Batch> for Outputs {
     #[inline]
     fn from_iter<I: IntoIterator<Item = Batch>>(batches: I) -> Self {
-        Outputs { batches: batches.into_iter().enumerate().collect(), progress: None }
+        Outputs { batches: batches.into_iter().enumerate().collect(), ..Outputs::default() }
     }
 }

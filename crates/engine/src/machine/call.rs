@@ -1,6 +1,7 @@
 //! Calls an actor's code: hands it facts, keeps holes from it, and holds it to its rates.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::cell::{Cell, Firing, Input};
 use super::{Setting, images};
@@ -37,12 +38,12 @@ fn attempt(
         Some(Extent::Items(items)) => Some(Arc::clone(&items[cell.real as usize])),
         _ => node.fact_order.iter().find_map(|&input| cell.taken[input].facts.clone()),
     };
-    let lacks_flag = cell.controls.iter().any(|seen| seen.value.is_none());
+    let lacks_value = cell.controls.iter().any(|seen| seen.value.is_none());
     let is_hole =
         |(batch, input): (&Batch, &Input<'_>)| batch.is_hole() && !input.pace.is_dynamic();
-    if lacks_flag || !node.actor.is_router && cell.taken.iter().zip(&cell.inputs).any(is_hole) {
-        give_holes(setting, cell, firing);
-        return Ok(());
+    if lacks_value || !node.actor.is_router && cell.taken.iter().zip(&cell.inputs).any(is_hole) {
+        setting.has_blind_flag.fetch_or(lacks_value, Ordering::Relaxed);
+        return give_holes(setting, cell, firing);
     }
     let mut holes = None;
     if cell.may_stop && !node.actor.is_router {
@@ -76,6 +77,10 @@ fn attempt(
         }
     });
     let outcome = outcome.and_then(|()| {
+        if let Some(error) = cell.given.failure.take() {
+            let error = site.locate(error, facts.as_deref());
+            cell.failure = Some(if node.is_sink { return Err(error) } else { error });
+        }
         if let Some(progress) = &cell.given.progress {
             facts = facts_taken(cell, progress).or(facts.take());
         }
@@ -99,7 +104,9 @@ pub(super) fn finish(
     worker: &mut dyn Worker,
 ) -> Result<()> {
     let (node, site) = (cell.node, site(setting, cell));
-    if node.is_aggregate && cell.spoiled {
+    let is_guarded = node.entering().any(|edge| setting.network.edges[edge].guard.is_some());
+    let lacks_tokens = is_guarded && setting.has_blind_flag.load(Ordering::Relaxed);
+    if node.is_aggregate && (cell.spoiled || lacks_tokens) {
         let error = Error::coded("incomplete", "it has no result, as its input has a hole");
         site.note(Note::Problem(site.locate(error, None).0.diagnostic));
         cell.given = cell.outputs.iter().map(|_| Batch::holes(1)).collect();
@@ -130,13 +137,16 @@ pub(super) fn site<'a>(setting: Setting<'a>, cell: &Cell<'_>) -> Site<'a> {
 
 /// A firing that takes a hole runs no code, and gives holes.
 #[cold]
-fn give_holes(setting: Setting<'_>, cell: &mut Cell<'_>, firing: Firing) {
+fn give_holes(setting: Setting<'_>, cell: &mut Cell<'_>, firing: Firing) -> Result<()> {
     cell.spoiled = true;
     let site = site(setting, cell);
     if cell.node.kind == Kind::Library && !setting.graph.made(site.node).destinations.is_empty() {
         setting.run.note(site.address(cell.real), Note::Skipped);
     }
+    // A parameter whose value is a hole has its declared one, for the sake of the rates.
+    cell.set_own(setting, |name| setting.network.values[name])?;
     cell.given = holes_for(cell, firing.count);
+    cell.set_own(setting, |name| setting.network.greatest(name))
 }
 
 fn holes_for(cell: &Cell<'_>, count: u64) -> Outputs {
@@ -186,7 +196,7 @@ fn hold_to_rates(
     let node = cell.node;
     if let Some(progress) = &cell.given.progress {
         if progress.fired as u64 > firing.count
-            || !cell.may_stop && progress.fired as u64 != firing.count
+            || !cell.may_stop && cell.failure.is_none() && progress.fired as u64 != firing.count
         {
             return Err(Error::coded(
                 "broken-rate",
@@ -197,7 +207,7 @@ fn hold_to_rates(
             *due = output.pace.tokens(cell.fired, progress.fired as u64) as usize;
         }
     }
-    if !node.sets.is_empty() && firing.count > 0 {
+    if !node.sets.is_empty() && firing.count > 0 && cell.failure.is_none() {
         follow_own_parameters(setting, cell)?;
     }
     for port in (0..cell.outputs.len()).filter(|&port| !cell.outputs[port].pace.is_dynamic()) {
@@ -229,8 +239,5 @@ fn follow_own_parameters(setting: Setting<'_>, cell: &mut Cell<'_>) -> Result<()
         *due = output.pace.tokens(cell.fired, 1) as usize;
     }
     // The next firing claims room for the most that it can give.
-    for (value, (name, _)) in cell.set.iter_mut().zip(&cell.node.sets) {
-        *value = setting.network.greatest(name);
-    }
-    cell.apply_parameters(setting, None)
+    cell.set_own(setting, |name| setting.network.greatest(name))
 }

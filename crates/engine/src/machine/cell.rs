@@ -10,7 +10,7 @@ use tidemill_expr::Value;
 use super::{Queue, Setting};
 use crate::plan::{Control, Feed, Kind, Node, OutputId, Pace, Subject, product};
 use crate::resources::guarded;
-use crate::{Batch, Outputs, Result, Tuning, Worker};
+use crate::{Batch, Error, Outputs, Result, Tuning, Worker};
 
 pub(crate) struct Cell<'a> {
     pub(crate) id: usize,
@@ -22,6 +22,8 @@ pub(crate) struct Cell<'a> {
     pub(crate) finished: bool,
     /// Why it last could not fire.
     pub(crate) wait: Option<Wait>,
+    /// The error of its next firing. It counts once a sink waits for that firing.
+    pub(crate) failure: Option<Error>,
     /// What it took alone, and with its lane, while it was timed.
     pub(crate) own_time: Duration,
     pub(crate) lane_time: Duration,
@@ -139,6 +141,7 @@ impl<'a> Cell<'a> {
             limit: node.limit,
             finished: false,
             wait: None,
+            failure: None,
             own_time: Duration::ZERO,
             lane_time: Duration::ZERO,
             timed_from: [0; 2],
@@ -210,6 +213,16 @@ impl<'a> Cell<'a> {
         self.inputs.iter_mut().for_each(|input| input.is_on = holds(input.guard));
         let outlets = self.outputs.iter_mut().flat_map(|output| &mut output.outlets);
         outlets.for_each(|outlet| outlet.is_on = holds(outlet.guard));
+    }
+
+    /// Gives these values to the parameters that it sets.
+    pub(super) fn set_own(
+        &mut self,
+        setting: Setting<'_>,
+        value: impl Fn(&str) -> u64,
+    ) -> Result<()> {
+        self.set.iter_mut().zip(&self.node.sets).for_each(|(own, (name, _))| *own = value(name));
+        if self.set.is_empty() { Ok(()) } else { self.apply_parameters(setting, None) }
     }
 
     /// Brings its rates and its worker's arguments up to date with the parameters that it sees.

@@ -17,6 +17,8 @@ pub(super) enum Hold {
     Room(usize, u64),
     /// It would rather have a fuller batch.
     Lazy,
+    /// Its next firing fails, and it is not known yet whether a sink needs that.
+    Failed,
     /// It never will again.
     Spent,
 }
@@ -42,12 +44,12 @@ impl Machine<'_> {
         self.deliver(at)
     }
 
-    /// Takes the tokens for a node's next firings, or finishes it. Says whether it did either.
+    /// Takes the tokens for a node's next firings, or finishes it. Says whether anything changed.
     #[inline]
     pub(super) fn prepare(&mut self, at: usize, is_eager: bool) -> Result<bool> {
-        let planned = match self.see_values(at)? {
-            Continue(()) => self.measure(at, is_eager),
-            Break(hold) => Break(hold),
+        let (planned, has_new_values) = match self.see_values(at)? {
+            Continue(are_new) => (self.measure(at, is_eager), are_new),
+            Break(hold) => (Break(hold), false),
         };
         let wait = |pipe: usize, tokens, is_for_room| {
             Some(Wait { edge: self.pipes[pipe].edge, pipe, tokens, is_for_room })
@@ -57,22 +59,27 @@ impl Machine<'_> {
             Break(Hold::Spent) => return self.finish(at).map(|()| true),
             Break(Hold::Tokens(pipe, tokens)) => wait(pipe, tokens, false),
             Break(Hold::Room(pipe, tokens)) => wait(pipe, tokens, true),
-            Break(Hold::Lazy) => None,
+            Break(Hold::Lazy | Hold::Failed) => None,
         };
-        Ok(false)
+        // Taking a value has made room for its setter.
+        Ok(has_new_values)
     }
 
-    /// Takes the values of the flags and parameters that its next firing sees.
+    /// Takes the values of the flags and parameters that its next firing sees, and says whether it
+    /// had to.
     #[inline]
-    pub(super) fn see_values(&mut self, at: usize) -> Result<ControlFlow<Hold>> {
+    pub(super) fn see_values(&mut self, at: usize) -> Result<ControlFlow<Hold, bool>> {
         let tail = self.tail(at);
         let is_unread = || tail.outlets().all(|outlet| self.pipes[outlet.pipe].abandoned);
         if self.cells[at].fired >= self.cells[at].limit || !tail.node.is_sink && is_unread() {
             return Ok(Break(Hold::Spent));
         }
         let cell = &mut self.cells[at];
+        if cell.failure.is_some() {
+            return Ok(Break(Hold::Failed));
+        }
         if cell.controls.iter().all(|seen| seen.left > 0) {
-            return Ok(Continue(()));
+            return Ok(Continue(false));
         }
         let due = cell.controls.iter().filter(|seen| seen.left == 0).map(|seen| seen.pipe);
         if let Some(pipe) = due.into_iter().find(|&pipe| self.pipes[pipe].queue.available() == 0) {
@@ -82,7 +89,7 @@ impl Machine<'_> {
         let mut is_new = false;
         for seen in cell.controls.iter_mut().filter(|seen| seen.left == 0) {
             let differs = seen.load(&mut self.pipes[seen.pipe].queue);
-            is_new |= differs && seen.control.subject == Subject::Parameter;
+            is_new |= (differs || cell.fired == 0) && seen.control.subject == Subject::Parameter;
         }
         if is_new {
             cell.apply_parameters(self.setting, Some(&mut *self.workers[at]))?;
@@ -90,7 +97,7 @@ impl Machine<'_> {
         let loaded = cell.controls.iter_mut().filter(|seen| seen.left == 0);
         loaded.for_each(|seen| seen.left = seen.reads);
         cell.apply_guards();
-        Ok(Continue(()))
+        Ok(Continue(true))
     }
 
     /// The node whose outputs a node's firings go to: the last of its lane, or else itself.
@@ -110,7 +117,7 @@ impl Machine<'_> {
         for seen in &cell.controls {
             count = count.min(seen.span(&self.pipes[seen.pipe].queue, count));
         }
-        let (mut backlog, mut is_short) = (most, false);
+        let (wanted, mut backlog, mut is_short) = (count, most, false);
         for (index, input) in cell.inputs.iter().enumerate().filter(|(_, input)| input.is_on) {
             let Origin::Pipe(pipe) = input.from else { continue };
             let queue = &self.pipes[pipe].queue;
@@ -125,7 +132,7 @@ impl Machine<'_> {
             }
             let least = input.pace.tokens(cell.fired, 1);
             if available >= least {
-                let reach = queue.reach(least, input.pace.tokens(cell.fired, count));
+                let reach = queue.reach(least, input.pace.tokens(cell.fired, wanted));
                 count = count.min(input.pace.firings(cell.fired, reach));
                 if !queue.closed {
                     backlog = backlog.min(input.pace.firings(cell.fired, available));
@@ -239,6 +246,10 @@ impl Machine<'_> {
             Some(Pause::Ended) => is_over = true,
             None => {}
         }
+        if cell.failure.is_some() {
+            cell.entering().for_each(|pipe| self.pipes[pipe].abandon());
+            moved = true;
+        }
         self.send(at);
         if is_over {
             self.finish(at)?;
@@ -270,12 +281,9 @@ impl Machine<'_> {
             self.send(at);
         }
         let cell = &mut self.cells[at];
-        for pipe in cell.entering() {
-            self.pipes[pipe].abandoned = true;
-            self.pipes[pipe].queue.reset(0, 0);
-        }
+        cell.entering().for_each(|pipe| self.pipes[pipe].abandon());
         cell.outlets().for_each(|outlet| self.pipes[outlet.pipe].queue.closed = true);
-        (cell.finished, cell.wait) = (true, None);
+        (cell.finished, cell.wait, cell.failure) = (true, None, None);
         self.unfinished -= 1;
         self.finished.push(at);
         Ok(())

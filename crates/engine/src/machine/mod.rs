@@ -15,6 +15,7 @@ mod route;
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 pub(crate) use cell::{Cell, Wait};
@@ -44,6 +45,8 @@ pub(crate) struct Setting<'a> {
     pub(crate) values: &'a Values,
     pub(crate) resources: &'a Resources,
     pub(crate) waker: &'a Waker,
+    /// Whether a flag has had a hole for a value, so that branches lack tokens.
+    pub(crate) has_blind_flag: &'a AtomicBool,
 }
 
 impl<'a> Setting<'a> {
@@ -75,6 +78,11 @@ pub(crate) struct Pipe {
 impl Pipe {
     pub(crate) fn new(edge: usize, capacity: u64) -> Self {
         Pipe { edge, queue: Queue::default(), capacity, elsewhere: 0, abandoned: false, peak: 0 }
+    }
+
+    fn abandon(&mut self) {
+        self.abandoned = true;
+        self.queue.reset(0, 0);
     }
 
     #[inline]
@@ -192,6 +200,7 @@ impl<'a> Machine<'a> {
             // A task that failed may have left firings in hand.
             (cell.finished, cell.firing, cell.given) = (false, None, Outputs::default());
             cell.taken.fill(Batch::default());
+            cell.failure = None;
         }
         self.unfinished = self.cells.len();
         self.finished.clear();

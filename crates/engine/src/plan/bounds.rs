@@ -10,6 +10,9 @@ use super::{ENDLESS, Edge, Kind, Network, Stage, Target};
 use crate::run::{BoundGraph, Run};
 use crate::{Reservation, Resources, Result};
 
+/// About what a batch of one large token takes.
+const PLACE_BYTES: usize = 192;
+
 /// What a node is to the prover.
 #[derive(Clone, Copy)]
 struct Home {
@@ -144,20 +147,17 @@ pub(super) fn reserve(
         let held = edge.bound.saturating_sub(edge.initial_count()).min(given);
         let tokens = held.saturating_add(network.window(at));
         let site = graph.site(run, network.nodes[edge.consumer()?].site);
-        Some(edge.reserve(tokens, resources)?.map_err(|error| site.locate(error, None)))
+        Some(edge.reserve(tokens, resources).map_err(|error| site.locate(error, None)))
     };
     network.edges.iter().enumerate().filter_map(room).collect()
 }
 
 impl Edge {
-    /// Counts so many of its tokens against the memory limit, unless they count themselves.
-    pub(crate) fn reserve(
-        &self,
-        tokens: u64,
-        resources: &Resources,
-    ) -> Option<Result<Reservation>> {
-        let bytes = tokens.saturating_mul(self.ty.bytes()? as u64);
+    /// Counts so many of its tokens against the memory limit. What a large one points to counts
+    /// itself, so only its place in the queue is left.
+    pub(crate) fn reserve(&self, tokens: u64, resources: &Resources) -> Result<Reservation> {
+        let bytes = tokens.saturating_mul(self.ty.bytes().unwrap_or(PLACE_BYTES) as u64);
         let reserved = resources.reserve(bytes.try_into().unwrap_or(usize::MAX));
-        Some(reserved.map_err(|error| error.context(format!("the edge `{}`", self.name))))
+        reserved.map_err(|error| error.context(format!("the edge `{}`", self.name)))
     }
 }

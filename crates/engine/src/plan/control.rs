@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tidemill_analysis::{Decision, Guard, Term};
 use tidemill_expr::{Name, Type};
+use tidemill_graph::words::counted;
 use tidemill_graph::{Endpoint, Rate};
 
 use super::hidden::{self, Relay};
@@ -60,20 +61,22 @@ impl Wirer<'_> {
         let decision = |edge: usize| {
             edges[edge].guard.as_ref().map_or(Decision::Always(true), |g| g.decision().clone())
         };
-        let active = (node.streams())
-            .try_fold(Decision::Always(true), |all, (_, edge)| all.and(&decision(edge)));
-        let is_even = !node.inputs.iter().any(|input| input.optional)
-            && node
-                .inputs
-                .iter()
-                .all(|input| input.rate != Rate::Dynamic || node.inputs.len() == 1)
-            && (self.parameters_of(at, &[]).is_empty() || active == Some(Decision::Always(true)));
+        let always = Decision::Always(true);
+        let active = (node.streams()).try_fold(always.clone(), |all, (_, e)| all.and(&decision(e)));
         let leader = node.streams().find(|&(_, edge)| edges[edge].initial.is_empty());
-        let active = active
-            .filter(|active| is_even && (leader.is_some() || *active == Decision::Always(true)));
-        let Some(active) = active else {
-            let own = node.leaving().filter(|&edge| flags(edge).any(is_own));
-            let own: Vec<usize> = own.collect();
+        let needs_no_flag = |active: &Decision| {
+            // It has to be told which inputs are on.
+            let has_options = node.inputs.iter().any(|input| input.optional);
+            // No gate can keep step with an input of which a firing takes any number of tokens.
+            let is_uneven = node.inputs.iter().any(|input| input.rate == Rate::Dynamic)
+                && node.streams().any(|(_, edge)| decision(edge) != *active);
+            // Only its dummy firings tell it when an iteration ends, or when to leave its initial
+            // tokens alone.
+            let needs_dummies = !self.parameters_of(at, &[]).is_empty() || leader.is_none();
+            !has_options && !is_uneven && (*active == always || !needs_dummies)
+        };
+        let Some(active) = active.filter(needs_no_flag) else {
+            let own: Vec<usize> = node.leaving().filter(|&edge| flags(edge).any(is_own)).collect();
             own.into_iter().for_each(|edge| self.gate_output(edge, None));
             return;
         };
@@ -145,6 +148,16 @@ impl Wirer<'_> {
             let frequency = &self.graph.model.iteration.frequencies[flag];
             let is_tied = frequency.divides(&node.count)
                 && node.proved_as.iter().all(|&a| !self.graph.model.iteration.is_adrift(a, flag));
+            if !is_tied {
+                let message = format!(
+                    "is parted from the setter of `{}` by a dynamic rate, so `{}` takes a value for every {}",
+                    self.flag_name(flag),
+                    node.name,
+                    counted(&node.count, "firing"),
+                );
+                let help = "put the guard before the dynamic rate, or set the flag after it";
+                self.graph.site(self.run, node.site).warn("flag-adrift", &message, help);
+            }
             let reads = if is_tied { &node.count / frequency } else { node.count.clone() };
             (self.flag_name(flag), Subject::Flag(flag), reads)
         });

@@ -101,21 +101,25 @@ impl Worker for Relaying {
         let numbered = firsts.map(|at| at as usize).zip(self.values..);
         self.values += len as u64;
         let given = match (&relay.range, &relay.given) {
+            (_, None) if inputs[0].is_hole() => Batch::holes(len),
             (Some(range), given) => {
                 let mut values = Writer::new(len);
                 for (at, index) in numbered {
-                    values.give(within(
-                        &relay.name,
-                        range,
-                        match given {
-                            Some(given) => given(index).try_into().ok().map(Value::Int),
-                            None => inputs[0].value(at),
-                        },
-                    )?);
+                    let value = match given {
+                        Some(given) => given(index).try_into().ok().map(Value::Int),
+                        None => inputs[0].value(at),
+                    };
+                    match within(&relay.name, range, value) {
+                        Ok(value) => values.give(value),
+                        Err(error) if given.is_some() => {
+                            let error = error.context("among the values given to the run");
+                            return Ok(Outputs::from([values.into()]).until(at, error));
+                        }
+                        Err(error) => return Ok(Outputs::from([values.into()]).until(at, error)),
+                    }
                 }
                 values.into()
             }
-            (None, None) if inputs[0].is_hole() => Batch::holes(len),
             (None, given) => {
                 let read = if given.is_none() { inputs[0].tokens::<bool>()? } else { &[] };
                 let mut values = Writer::new(len);

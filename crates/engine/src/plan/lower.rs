@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tidemill_analysis::{Iteration, Lowered, Net, Stretch};
 use tidemill_expr::Type;
-use tidemill_graph::{Firing, Initial, Link, Rate, Role, Wiring};
+use tidemill_graph::{Firing, Initial, Link, PortSpec, Rate, Role, Wiring};
 
 use super::{Edge, Feed, Kind, Network, Node, Target, hidden};
 use crate::run::{BoundGraph, Run, fact_givers};
@@ -106,14 +106,19 @@ fn written(graph: &BoundGraph, at: usize) -> Node {
     } else {
         node.limit = 1;
     }
+    // An abstract actor has nothing to decide a dynamic rate by.
+    let rate = |port: &PortSpec| match port.rate {
+        Rate::Dynamic if wired.is_abstract() => 1.into(),
+        _ => port.rate.clone(),
+    };
     for (port, links) in signature.inputs.iter().zip(&wired.inputs) {
-        let input = node.add_input(port.rate.clone(), port.optional || wired.is_abstract());
+        let input = node.add_input(rate(port), port.optional || wired.is_abstract());
         if !wiring.links[links[0]].streams {
             node.inputs[input].feed = Feed::Value(wiring.links[links[0]].from);
         }
     }
     for port in &signature.outputs {
-        node.add_output(port.rate.clone(), port.ty.clone());
+        node.add_output(rate(port), port.ty.clone());
     }
     node.fact_order = fact_givers(wiring, at).map(|(input, _)| input).collect();
     node.is_aggregate = signature.firing == Firing::Aggregate;

@@ -57,9 +57,10 @@ impl Plan {
 
         // Sharing a stage's work makes it wait for whole rounds, which a live stream must not.
         let shares = resources.threads() > 1 && run.options.latency.is_none() && !network.is_live();
-        let mut stages = stages::group(&network, shares);
+        let mut stages =
+            stages::group(&network, if shares { size::task_bytes(resources) } else { 0 });
         if !bounds::bound(&mut network, &stages, graph) && shares {
-            stages = stages::group(&network, false);
+            stages = stages::group(&network, 0);
             bounds::bound(&mut network, &stages, graph);
         }
         passes::choose(&mut network, &stages, &graph.scope.wiring);

@@ -3,6 +3,7 @@
 use tidemill_expr::Type;
 use tidemill_graph::Rate;
 
+use super::stages::OVERLAPS;
 use super::{ENDLESS, Edge, Kind, Network, Node, Stage, product};
 use crate::{Options, Resources};
 
@@ -25,12 +26,11 @@ pub(super) fn batch(
     resources: &Resources,
 ) {
     let threads = resources.threads() as u64;
-    let parcels = if threads == 1 { 0 } else { threads.min(16) + 4 };
+    let parcels = if threads == 1 { 0 } else { self::parcels(resources) };
     let is_wide = |edge: &&Edge| edge.consumer().is_some_and(|to| is_join(&network.nodes[to]));
     let wide = network.edges.iter().filter(is_wide).count() + stages.len() + threads as usize;
     let batches = 2 * network.edges.len() as u64 + 2 * wide as u64 * parcels * PARCEL;
-    let spare = SPARE_BYTES.min(resources.memory.limit() as u64 / 4);
-    let bytes = 1 << (spare / batches.max(1)).clamp(256, BATCH_BYTES).ilog2();
+    let bytes = 1 << (spare_bytes(resources) / batches.max(1)).clamp(256, BATCH_BYTES).ilog2();
 
     for at in 0..network.nodes.len() {
         network.nodes[at].batch = match options.batch {
@@ -41,20 +41,35 @@ pub(super) fn batch(
     }
     let batches = if options.batch.is_some() || options.latency.is_some() { 1 } else { PARCEL };
     let spare = Spare { threads, batches, parcels };
-    let mut tasks = vec![0; network.edges.len()];
+    let [mut tasks, mut inside] = [(); 2].map(|()| vec![0; network.edges.len()]);
     for stage in stages {
-        size_tasks(network, stage, options.batch, 2 * bytes * batches, &mut tasks);
+        size_tasks(network, stage, options.batch, 2 * bytes * batches, &mut tasks, &mut inside);
     }
     // A lane holds nothing within, so the room that the proof put there moves to its end.
     let mut carried = 0u64;
     for at in 0..network.nodes.len() {
         let node = &network.nodes[at];
-        let inner = node.entering().map(|edge| network.edges[edge].bound).filter(|_| node.in_lane);
+        let inner = node.entering().filter(|_| node.in_lane);
+        let inner = inner.map(|edge| network.edges[edge].bound.saturating_add(inside[edge]));
         carried = inner.last().map_or(0, |bound| bound.saturating_add(carried));
         for edge in node.leaving().collect::<Vec<_>>() {
-            make_room(network, edge, carried, tasks[edge], &spare);
+            make_room(network, edge, carried.saturating_add(inside[edge]), tasks[edge], &spare);
         }
     }
+}
+
+/// The most bytes that the least task of a shared stage may move along an edge.
+pub(super) fn task_bytes(resources: &Resources) -> u64 {
+    spare_bytes(resources) / (parcels(resources) + resources.threads() as u64)
+}
+
+fn spare_bytes(resources: &Resources) -> u64 {
+    SPARE_BYTES.min(resources.memory.limit() as u64 / 4)
+}
+
+/// One for each thread, and some for the stage at the other end.
+fn parcels(resources: &Resources) -> u64 {
+    resources.threads().min(16) as u64 + SERIAL_PARCELS
 }
 
 /// The room for batches between stages.
@@ -122,13 +137,15 @@ fn firings(network: &Network, at: usize, bytes: u64, options: &Options) -> u64 {
     windows.fold(outputs.chain(inputs).fold(bytes, u64::min).max(1), u64::max)
 }
 
-/// Sizes the tasks of a shared stage, and notes the tokens that one moves along each outer edge.
+/// Sizes the tasks of a shared stage, and notes the tokens that one moves along each outer edge,
+/// and the room that filling the windows takes `inside`.
 fn size_tasks(
-    network: &mut Network,
+    network: &Network,
     stage: &mut Stage,
     batch: Option<u64>,
     bytes: u64,
     tasks: &mut [u64],
+    inside: &mut [u64],
 ) {
     let Some(first) = stage.sharing.as_ref().map(|sharing| sharing.round[0]) else { return };
     let head = &network.nodes[stage.nodes[0]];
@@ -148,7 +165,7 @@ fn size_tasks(
             node.actor.window_of(input) / tokens
         })
     });
-    let least = windows.fold(again - 1, u64::max).saturating_mul(8).max(1);
+    let least = windows.fold(again - 1, u64::max).saturating_mul(OVERLAPS).max(1);
     let (least, most) = match batch {
         _ if !stage.is_fine => (1, 1),
         Some(firings) => (firings.div_ceil(first).max(1), firings.div_ceil(first).max(1)),
@@ -158,7 +175,7 @@ fn size_tasks(
         tasks[edge] = tasks[edge].max(tokens.saturating_mul(most));
     }
     for edge in inner.into_iter().filter(|_| again > 1) {
-        network.edges[edge].bound = network.edges[edge].bound.saturating_mul(again + 1);
+        inside[edge] = network.edges[edge].bound.saturating_mul(again);
     }
     if let Some(sharing) = &mut stage.sharing {
         (sharing.least, sharing.most) = (least, most);

@@ -14,6 +14,12 @@ use super::{Kind, Network, Node, Target};
 /// No node joins a stage if a round would then move more tokens than this along an edge.
 const ROUND_TOKENS: u64 = 1 << 17;
 
+/// So many stages give the threads enough to do as a pipeline, with far fewer queues between them.
+const MOST_SHARED: usize = 16;
+
+/// A task is at least so many times as long as what it does again to fill the windows.
+pub(super) const OVERLAPS: u64 = 8;
+
 pub(crate) struct Stage {
     /// In the order of the network.
     pub(crate) nodes: Vec<usize>,
@@ -65,11 +71,14 @@ impl Stage {
 
     /// The firings that the first node of a shared stage does again, to fill the windows.
     pub(crate) fn overlap(&self, network: &Network) -> u64 {
-        const FAR: u64 = 1 << 40;
         self.sharing.as_ref().map_or(0, |sharing| {
             let mut starts = Vec::new();
-            self.starts(network, FAR, &mut starts);
-            sharing.round[0].saturating_mul(FAR) - starts[0]
+            // A round so far in that no window reaches the start, and no count the end of its range.
+            let rounds = self.nodes.iter().zip(&sharing.round);
+            let tokens = rounds.map(|(&node, n)| n.saturating_mul(widest(&network.nodes[node])));
+            let far = (1 << 62) / tokens.fold(1, u64::max);
+            self.starts(network, far, &mut starts);
+            sharing.round[0] * far - starts[0]
         })
     }
 
@@ -97,8 +106,24 @@ struct Draft {
     widest: u64,
 }
 
-/// With `shares` false, only stages of large tokens are shared.
-pub(super) fn group(network: &Network, shares: bool) -> Vec<Stage> {
+impl Draft {
+    /// About the most bytes that its least task moves along an edge.
+    fn bytes(&self, network: &Network) -> u64 {
+        let nodes = || self.nodes.iter().map(|&node| &network.nodes[node]);
+        let edges = || nodes().flat_map(|node| node.entering().chain(node.leaving()));
+        let window =
+            nodes().flat_map(|node| node.entering()).map(|edge| network.window(edge)).max();
+        let tokens = match window.unwrap_or(0) {
+            0 => self.widest,
+            window => window.max(self.widest).saturating_mul(OVERLAPS),
+        };
+        let size = edges().filter_map(|edge| network.edges[edge].ty.bytes()).fold(1, usize::max);
+        tokens.saturating_mul(size as u64)
+    }
+}
+
+/// A stage of small tokens is shared only if its least task takes no more bytes than `task_bytes`.
+pub(super) fn group(network: &Network, task_bytes: u64) -> Vec<Stage> {
     let mut drafts: Vec<Draft> = Vec::new();
     // For each node: its draft, its place there, and the dynamic output that it follows.
     let mut homes: Vec<Option<Home>> = vec![None; network.nodes.len()];
@@ -113,14 +138,21 @@ pub(super) fn group(network: &Network, shares: bool) -> Vec<Stage> {
         });
     }
 
+    // Where it is not known what is needed, an error must wait its turn, which takes order.
+    let is_dynamic = network.is_dynamic();
     let is_worth_it = |draft: &Draft| {
         let mut nodes = draft.nodes.iter().map(|&node| &network.nodes[node]);
         let is_all = draft.nodes.len() == network.nodes.len();
         nodes.clone().all(|node| is_free(network, node) && !sets_values(network, node))
+            && !(is_dynamic && nodes.clone().any(|node| node.actor.may_fail))
             && network.nodes[draft.nodes[0]].limit > 1
             && (is_all || nodes.any(|node| !node.actor.is_light))
     };
-    drafts.retain(|draft| !draft.is_fine || shares && is_worth_it(draft));
+    drafts
+        .retain(|draft| !draft.is_fine || is_worth_it(draft) && draft.bytes(network) <= task_bytes);
+    if drafts.iter().filter(|draft| draft.is_fine).count() > MOST_SHARED {
+        drafts.retain(|draft| !draft.is_fine);
+    }
     let mut is_shared = vec![false; network.nodes.len()];
     drafts.iter().flat_map(|draft| &draft.nodes).for_each(|&node| is_shared[node] = true);
     let shared = drafts.into_iter().map(|Draft { nodes, round, is_fine, .. }| Stage {

@@ -10,6 +10,8 @@ use crate::plan::Pace;
 
 /// What handing a byte to another core costs each side, in seconds.
 const BYTE_COST: f64 = 0.01e-9;
+/// And a parcel, with its lock and perhaps a wake-up.
+const PARCEL_COST: f64 = 1e-6;
 /// One more cut must bring the estimated time down to this share.
 const GAIN: f64 = 0.96;
 /// More pieces than threads let the threads even out what the cuts could not.
@@ -134,7 +136,9 @@ fn crossings(setting: Setting<'_>, machine: &Machine<'_>) -> Vec<f64> {
             let last = readers.filter_map(place).fold(from, usize::max);
             let pace = Pace::new(&output.rate, &|name| network.greatest(name));
             let tokens = pace.tokens(0, cell.fired - cell.timed_from[1]) as f64;
-            let cost = tokens * output.ty.bytes().unwrap_or(1) as f64 * BYTE_COST;
+            let parcel = output.edges.iter().map(|&edge| network.edges[edge].parcel).min();
+            let each = output.ty.bytes().unwrap_or(1) as f64 * BYTE_COST;
+            let cost = tokens * (each + PARCEL_COST / parcel.unwrap_or(u64::MAX) as f64);
             changes[from + 1] += cost;
             changes[last + 1] -= cost;
         }

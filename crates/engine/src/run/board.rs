@@ -6,6 +6,7 @@
 use std::collections::BinaryHeap;
 
 use super::line::Line;
+use crate::Error;
 use crate::machine::{Machine, Wait};
 use crate::plan::{Edge, Network};
 
@@ -21,6 +22,7 @@ pub(super) struct Board<'a> {
     pub(super) revision: u64,
     /// Whether a node has finished before one that feeds it, since this was last cleared.
     pub(super) has_quitter: bool,
+    has_failure: bool,
     /// The stages that may be ready. No other is.
     awake: BinaryHeap<(i64, usize)>,
     is_awake: Vec<bool>,
@@ -36,6 +38,7 @@ pub(super) struct Standing {
     pub(super) fired: u64,
     pub(super) real: u64,
     pub(super) wait: Option<Wait>,
+    pub(super) failure: Option<Error>,
     pub(super) is_finished: bool,
     /// No sink that is left depends on it.
     pub(super) is_doomed: bool,
@@ -53,6 +56,7 @@ impl<'a> Board<'a> {
             unfinished: network.nodes.len(),
             revision: 0,
             has_quitter: false,
+            has_failure: false,
             awake: BinaryHeap::new(),
             is_awake: Vec::new(),
             tasks: 0,
@@ -112,6 +116,8 @@ impl<'a> Board<'a> {
         for cell in &machine.cells {
             let Standing { fired, real, .. } = self.nodes[cell.id];
             self.count(cell.id, cell.fired - fired, cell.real - real);
+            self.nodes[cell.id].failure.clone_from(&cell.failure);
+            self.has_failure |= cell.failure.is_some();
             self.nodes[cell.id].wait = cell.wait.filter(|wait| {
                 let pipe = &machine.pipes[wait.pipe];
                 match wait.is_for_room {
@@ -133,6 +139,6 @@ impl<'a> Board<'a> {
     }
 
     pub(super) fn may_stall(&self) -> bool {
-        self.has_quitter || self.network.may_grow
+        self.has_quitter || self.has_failure || self.network.may_grow
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
@@ -33,7 +33,8 @@ pub(super) fn run(
     let waker = &Waker { pool: Arc::downgrade(&resources.pool), ..Waker::default() };
     let (network, is_live) = (&plan.network, plan.network.is_live());
     let _listening = is_live.then(|| resources.cancel.listen(waker));
-    let setting = Setting { graph, run, network, values, resources, waker };
+    let has_blind_flag = &AtomicBool::new(false);
+    let setting = Setting { graph, run, network, values, resources, waker, has_blind_flag };
     let region = Region { setting, is_live, schedule: Mutex::new(Schedule::new(setting, plan)?) };
     let is_lone_firing = plan.stages.len() <= 1 && network.nodes.iter().all(|node| node.limit <= 1);
     if !is_live && (is_lone_firing || resources.threads() == 1) {
@@ -68,7 +69,7 @@ impl Job for Region<'_> {
                 let began = Instant::now();
                 let outcome = guarded(|| match &mut task.work {
                     Work::Serial(machine) => machine.run(Some(SLICE)),
-                    Work::Shared(round) => round.machine.run(None),
+                    Work::Shared(round) => round.run(),
                 });
                 (outcome, began, Instant::now())
             });

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::board::Board;
 use super::line::{pad, prime};
 use crate::Result;
-use crate::machine::{Machine, Pipe, Queue, Setting, Wait};
+use crate::machine::{Halt, Machine, Pipe, Queue, Setting, Wait};
 use crate::plan::{ENDLESS, Sharing, Stage};
 
 /// Tasks grow until they take about this long.
@@ -44,6 +44,13 @@ pub(super) struct Round<'a> {
     /// The tokens of each input, history included.
     tokens: Vec<Queue>,
     starts: Vec<u64>,
+}
+
+impl Round<'_> {
+    pub(super) fn run(&mut self) -> Result<Halt> {
+        let halt = self.machine.run(None)?;
+        self.machine.cells.iter_mut().find_map(|cell| cell.failure.take()).map_or(Ok(halt), Err)
+    }
 }
 
 impl<'a> Shared<'a> {
@@ -200,7 +207,7 @@ impl<'a> Shared<'a> {
         for (at, pipe) in machine.pipes.iter_mut().enumerate() {
             let (edge, window) = (&network.edges[pipe.edge], network.window(pipe.edge));
             pipe.abandoned = false;
-            if machine.outlets.contains(&at) {
+            if machine.outlets.binary_search(&at).is_ok() {
                 let (first, wanted) = position(edge.from.0, network.produce(pipe.edge));
                 pipe.queue.reset(0, (wanted - first) as u64);
                 pipe.abandoned = board.lines[pipe.edge].abandoned;
@@ -209,7 +216,7 @@ impl<'a> Shared<'a> {
             let to = edge.consumer().expect("the edge leads into the stage");
             let (first, own) = position(to, network.consume(pipe.edge));
             let wanted = first - i128::from(window);
-            if machine.inlets.contains(&at) {
+            if machine.inlets.binary_search(&at).is_ok() {
                 let (&(.., history), tokens) = inlets.next().expect("each inlet has its tokens");
                 pipe.queue.reset(window, (wanted - own + i128::from(history)) as u64);
                 let mut kept = (!self.stage.is_fine).then(|| tokens.clone());

@@ -9,9 +9,13 @@
 //! when it began. So the board is always a state that the graph could be in, and a cycle on it is
 //! there for good.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
 use tidemill_graph::words::counted;
 use tidemill_graph::{Diagnostic, Digraph};
 
+use super::board::Standing;
 use super::schedule::{Runner, Schedule};
 use crate::machine::Wait;
 use crate::{Error, Result};
@@ -26,9 +30,10 @@ impl Schedule<'_> {
         if std::mem::take(&mut self.board.has_quitter) && self.doom() {
             return true;
         }
-        let Some(cycle) = self.find_cycle() else { return false };
-        let grown = self.grow(&cycle);
-        grown.map_err(|error| self.fail(error, (usize::MAX, 0))).is_ok()
+        let network = self.setting.network;
+        let mut sinks = (0..network.nodes.len()).filter(|&node| network.nodes[node].is_sink);
+        let Some(outcome) = sinks.find_map(|sink| self.follow(sink)) else { return false };
+        outcome.map_err(|error| self.fail(error, (usize::MAX, 0))).is_ok()
     }
 
     /// Dooms the nodes from which no way leads to a sink that is left. A cycle of them would
@@ -54,64 +59,63 @@ impl Schedule<'_> {
         any
     }
 
-    /// Nodes that each wait for the next, and that a sink waits for.
-    fn find_cycle(&mut self) -> Option<Vec<(usize, Wait)>> {
-        let network = self.setting.network;
-        for sink in (0..network.nodes.len()).filter(|&node| network.nodes[node].is_sink) {
-            let (mut node, mut steps) = (sink, 0);
-            while let Some((_, next)) = self.wait_of(node) {
-                (node, steps) = (next, steps + 1);
-                if steps > network.nodes.len() {
-                    let mut cycle = Vec::new();
-                    while cycle.first().is_none_or(|&(first, _)| first != node) {
-                        let (wait, next) = self.wait_of(node)?;
-                        cycle.push((std::mem::replace(&mut node, next), wait));
-                    }
-                    return Some(cycle);
-                }
+    /// Follows a sink's waits. If they lead to a failure or round a cycle, deals with that.
+    fn follow(&mut self, sink: usize) -> Option<Result<()>> {
+        let mut node = sink;
+        for _ in 0..=self.setting.network.nodes.len() {
+            match self.wait_of(node) {
+                Some((_, next)) => node = next,
+                None => return self.board.nodes[node].failure.clone().map(Err),
             }
         }
-        None
+        let (mut waits, mut places) = (Vec::new(), HashMap::new());
+        node = sink;
+        while let Entry::Vacant(place) = places.entry(node) {
+            let (wait, next) = self.wait_of(node)?;
+            place.insert(waits.len());
+            waits.push((std::mem::replace(&mut node, next), wait));
+        }
+        // Nodes that are stuck for good do no harm if the sink only waits for them to make room.
+        let (way, cycle) = waits.split_at(places[&node]);
+        let grown = self.grow(cycle).or_else(|| self.grow(way));
+        Some(grown.unwrap_or_else(|| Err(self.deadlock(cycle))))
     }
 
     /// What a node waits for, and who can end that.
     fn wait_of(&mut self, node: usize) -> Option<(Wait, usize)> {
-        let standing = self.board.nodes[node].clone();
-        let wait = match &mut self.stages[standing.stage] {
-            _ if standing.is_finished || standing.is_doomed => return None,
+        let Standing { stage, wait, is_finished, is_doomed, .. } = self.board.nodes[node];
+        let wait = match &mut self.stages[stage] {
+            _ if is_finished || is_doomed => return None,
             Runner::Shared(shared) if shared.is_busy() => return None,
             Runner::Shared(shared) => shared.ready(&mut self.board).err()??,
-            Runner::Serial(_) => standing.wait?,
+            Runner::Serial(_) => wait?,
         };
         let edge = &self.setting.network.edges[wait.edge];
         let other = if wait.is_for_room { edge.consumer()? } else { edge.from.0 };
-        let is_inner = matches!(self.stages[standing.stage], Runner::Serial(_))
-            && self.board.nodes[other].stage == standing.stage;
+        let is_inner = matches!(self.stages[stage], Runner::Serial(_))
+            && self.board.nodes[other].stage == stage;
         (is_inner || self.board.lines[wait.edge].blocks(wait)).then_some((wait, other))
     }
 
-    fn grow(&mut self, cycle: &[(usize, Wait)]) -> Result<()> {
+    /// Grows the smallest full edge among `waits` that may grow, if there is one.
+    fn grow(&mut self, waits: &[(usize, Wait)]) -> Option<Result<()>> {
         let (board, setting) = (&mut self.board, self.setting);
-        let full = cycle.iter().filter(|(_, wait)| wait.is_for_room);
+        let full = waits.iter().filter(|(_, wait)| wait.is_for_room);
         let may_grow = full.filter(|(_, wait)| setting.network.edges[wait.edge].grows);
-        let Some(&(node, wait)) = may_grow.min_by_key(|(_, wait)| board.lines[wait.edge].capacity)
-        else {
-            return Err(self.deadlock(cycle));
-        };
+        let &(node, wait) = may_grow.min_by_key(|(_, wait)| board.lines[wait.edge].capacity)?;
         let (edge, line) = (&setting.network.edges[wait.edge], &mut board.lines[wait.edge]);
         let more = (line.capacity / 2).max(wait.tokens);
-        let site = setting.graph.site(setting.run, setting.network.nodes[node].site);
-        let reserved = edge.reserve(more, setting.resources).transpose().map_err(|error| {
+        let reserved = edge.reserve(more, setting.resources).map_err(|error| {
             let help =
                 "its reader waits for another input first; if that is meant, raise `--memory`";
             let error = Error::coded("out-of-memory", error).help(help);
+            let site = setting.graph.site(setting.run, setting.network.nodes[node].site);
             site.locate(error.context(format!("{} wait", counted(line.capacity, "token"))), None)
         });
-        self.memory.extend(reserved?);
         line.capacity = line.capacity.saturating_add(more);
         (board.revision, board.nodes[node].wait) = (board.revision + 1, None);
         board.wake_node(node);
-        Ok(())
+        Some(reserved.map(|reserved| self.memory.push(reserved)))
     }
 
     fn deadlock(&self, cycle: &[(usize, Wait)]) -> Error {

@@ -75,6 +75,15 @@ pub(crate) fn run(arguments: Arguments, json: bool) -> Outcome {
         outcome.json = Report::default().to_json();
         return outcome;
     }
+    let graph = checked.wiring.as_ref().map(|wiring| &wiring.graph);
+    let is_flag = |name: &Name| graph.is_some_and(|graph| graph.flag(name).is_some());
+    let is_param = |name: &Name| graph.is_some_and(|graph| graph.param(name).is_some());
+    let flag = arguments.params.iter().find(|(name, _)| is_flag(name)).map(|(n, _)| (n, "--flag"));
+    let param =
+        arguments.flags.iter().find(|(name, _)| is_param(name)).map(|(n, _)| (n, "--param"));
+    if let Some((name, option)) = flag.or(param) {
+        return Outcome::of(Diagnostic::error("usage", format!("`{name}` is set with `{option}`")));
+    }
     // When nobody reads the printed lines any more, the run goes on only for its other results.
     let (cancel, nodes) =
         (signal::cancel(), checked.wiring.iter().flat_map(|wiring| &wiring.nodes));

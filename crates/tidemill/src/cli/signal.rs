@@ -17,6 +17,7 @@ pub(crate) fn cancel() -> Cancel {
                 std::thread::sleep(GRACE);
                 std::process::exit(1);
             }
+            eprintln!("Finishing with the input that has come. Another Ctrl-C aborts.");
         });
         Cancel::default()
     });

@@ -177,3 +177,39 @@ fn growth_past_the_memory_limit_names_the_edge() {
         "{error:?}"
     );
 }
+
+#[test]
+fn a_dynamic_actor_in_a_branch_takes_all_its_tokens() {
+    let start =
+        "x = map(n % 23)\nrange(40) -> x\nc = map(n % 3 < 2)\nx -> c\nflag f = c\nm = merge()
+        m -> out when f\nx -> m when f\n";
+    let kept = |range: std::ops::Range<i64>| range.filter(|x| x % 3 < 2).flat_map(|x| [x, x]);
+    let text = start.replace("% 23", "% 99");
+    gives(&format!("{text}x -> m capacity 4 when f"), kept(0..40));
+}
+
+#[test]
+fn nodes_that_are_stuck_do_not_stop_a_sink_that_needs_nothing_of_them() {
+    let text = "x = range(50000)\nm = map(a + b)\nk = keep()\nj = select()\nx -> m.a\nm -> k
+        repeat(false) -> k.when\nk -> m.b init [0]\nm -> j.false\nx -> j.true
+        repeat(true) -> j.control\nj -> out";
+    gives(text, 0..50000);
+}
+
+#[test]
+fn a_formula_fails_only_in_a_firing_that_is_needed() {
+    let text = "x = range(1000)\nc = map(n % 2 == 0)\nx -> c\nflag f = c\no = map(i64(n))
+        x -> map(u8(n)) -> o when f\nx -> map(u8(n % 2)) -> o when !f\no -> take(COUNT) -> out";
+    gives(&text.replace("COUNT", "256"), (0..256).map(|n| if n % 2 == 0 { n } else { 1 }));
+    let text = format!("out = print()\n{}", text.replace("COUNT", "257"));
+    let report = run_with(&[], &text, 2, Options::default());
+    assert!(report.diagnostics[0].message.contains("256 does not fit"), "{report:?}");
+}
+
+#[test]
+fn a_queue_of_text_counts_against_the_memory_limit() {
+    let text = "x = repeat(\"hello\")\nj = select()\nx -> j.true\nx -> j.false
+        repeat(true) -> j.control\nj -> discard()";
+    let ran = crate::support::Folder::new().run(text, &["--memory", "1MB"]);
+    ran.failed(&["the edge `x->j#2`"]);
+}

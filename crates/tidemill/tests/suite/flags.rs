@@ -123,3 +123,25 @@ fn images_are_routed_with_their_facts_and_holes() {
     assert_eq!(folder.list("bright"), ["a.png", "d.png"]);
     assert_eq!(["a", "b", "d"].map(|name| folder.level(&format!("all/{name}.png"))), [55, 10, 105]);
 }
+
+#[test]
+fn holes_in_flags_and_parameters_cost_their_own_items_and_spoil_aggregates() {
+    let folder = Folder::new();
+    folder.put_flat("in/a.png", 200).put("in/b.png", "no").put_flat("in/c.png", 150);
+    let start = "x = image.read(\"in/*\")\ns = image.sharpness()\nx -> s\n";
+    let collected =
+        "d = map(v >= 0)\ns -> d\nflag b = d\nall = collect()\ns -> all when b\nall -> print()";
+    let ran = folder.run(&format!("{start}{collected}"), &[]).failed(&["`all`: it has no result"]);
+    assert_eq!(ran.out, "");
+    let tuned = "q = map(i64(v) + 2)\ns -> q\nparam p: 1..=3 from q
+        x -> image.gaussian(p) -> image.write(\"out/{stem}.png\")";
+    folder.run(&format!("{start}{tuned}"), &[]).failed(&["1 item could not be read"]);
+    assert_eq!(folder.list("out"), ["a.png", "c.png"]);
+}
+
+#[test]
+fn a_flag_past_a_dynamic_rate_draws_a_warning() {
+    let text = "x = range(24)\nk = keep()\n[x, repeat(true)] -> k\nd = map(s % 8 == 0)\nx -> d
+        flag f = d every 4\nk -> print() when f";
+    assert_eq!(run(text, Options::default()).diagnostics[0].code, "flag-adrift");
+}

@@ -109,3 +109,42 @@ fn a_long_chain_runs_without_deep_recursion() {
         p = print()\nrange(1) -> s[0]\ns[19999] -> p";
     assert_eq!(printed(&run(text))["p"], json!([(0..10000).fold(0, |x, _| hash([0, x]))]));
 }
+
+#[test]
+fn huge_rates_fit_the_memory_limit_on_any_number_of_threads() {
+    let folder = crate::support::Folder::new();
+    let held = "signal.noise(count: 2) -> signal.hold(20000000) -> signal.fir([1, 1]) -> discard()";
+    let wide = "signal.noise(count: 9000, channels: 256) -> signal.fir([1, 1, 1]) -> signal.fft(4096) -> discard()";
+    for (graph, memory) in [(held, "200MB"), (wide, "50MB")] {
+        folder.run(graph, &["--threads", "2", "--memory", memory]).succeeded();
+    }
+}
+
+#[test]
+fn a_diamond_of_very_unequal_rates_needs_no_setting() {
+    let text = "x = range(300001)\nj = join(1, 1, 1)\nx -> j.a\nwide = join(100000, 100000, 100000)
+        [x, x] -> wide\nwide -> j.b\nj -> sum() -> print()";
+    assert_eq!(run(text).to_json()["firings"]["j"], 300_000);
+}
+
+#[test]
+fn the_plan_names_its_stages() {
+    let text =
+        "signal.noise(count: 99999) -> signal.fir([1, 2, 1], down: 4) -> signal.agc() -> discard()";
+    let options = Options { explain: true, ..Options::default() };
+    let plan = run_with(&[], text, 2, options).plan;
+    for words in ["on all threads, in rounds of 4 firings of signal.noise", "window of", "in order"]
+    {
+        assert!(plan.contains(words), "{plan}");
+    }
+    let options = Options {
+        explain: true,
+        latency: Some(std::time::Duration::from_millis(8)),
+        ..Options::default()
+    };
+    let plan = run_with(&[], text, 2, options).plan;
+    assert!(
+        plan.contains("signal.noise (batches of 48)") && !plan.contains("all threads"),
+        "{plan}"
+    );
+}

@@ -103,12 +103,13 @@ fn create(setup: &Setup<'_>) -> Result<Actor> {
     let known: Option<Vec<_>> = inputs.map(|port| frame(&port.ty).map(Operand::Stream)).collect();
     let known = known.map(|operands| shared.form(&operands, Formula::circuit)).transpose()?;
     let is_in_place = known.as_deref().is_some_and(works_in_place);
+    let may_fail = known.as_deref().is_none_or(Compiled::can_fail);
     let actor = Actor::new(move || {
         let mut map = Map { shared: Arc::clone(&shared), values: values.clone(), runner: None };
         map.runner = known.clone().map(|form| map.start(form));
         map
     });
-    let actor = actor.ignores_position().formula(expr);
+    let actor = Actor { may_fail, ..actor.ignores_position().formula(expr) };
     Ok(if is_in_place { actor.in_place() } else { actor })
 }
 

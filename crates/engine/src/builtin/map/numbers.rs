@@ -34,15 +34,18 @@ pub(crate) fn fire(
     cx: &Context<'_>,
     inputs: &[Batch],
 ) -> Result<Outputs> {
-    let outputs = apply(runner, cx.firings().start, cx.count(), inputs)?.map_err(|failure| {
+    let (outputs, outcome) = apply(runner, cx.firings().start, cx.count(), inputs)?;
+    if let Err(failure) = outcome {
         let compiled = runner.compiled();
         let has_channels = compiled.circuit().members[failure.member].frame.channels > 1;
         let channel = has_channels.then(|| format!(", channel {}", failure.channel));
         let place = format!("in firing {}{}", failure.firing, channel.unwrap_or_default());
         let mut error = blame(compiled, &failure, &place);
         error.0.culprit = Some(sites[failure.member]);
-        error
-    })?;
+        let fired = runner.done();
+        let outputs: Outputs = outputs.iter().map(|batch| batch.part(0..fired)).collect();
+        return Ok(outputs.until(fired, error));
+    }
     if let Some(refusal) = runner.compiled().refusal() {
         cx.warn("not-compiled", &format!("runs slowly, without machine code: {refusal}"), "");
     }
@@ -51,13 +54,13 @@ pub(crate) fn fire(
 
 type Given = SmallVec<[Batch; 2]>;
 
-/// The tokens of `count` firings, from number `first` on, or the failure of one of them.
+/// The tokens of `count` firings, from number `first` on, and the failure that cuts them short.
 pub(crate) fn apply(
     runner: &mut Runner,
     first: u64,
     count: usize,
     inputs: &[Batch],
-) -> Result<Result<Given, Box<Failure>>> {
+) -> Result<(Given, Result<(), Box<Failure>>)> {
     let circuit = runner.compiled().circuit();
     let inputs =
         inputs.iter().zip(&circuit.inputs).map(|(batch, frame)| bytes(batch, frame.element));
@@ -74,7 +77,7 @@ pub(crate) fn apply(
     let mut targets = targets.collect::<Result<SmallVec<[_; 4]>>>()?;
     let outcome = runner.run(first, count, &inputs, &mut targets);
     drop(targets);
-    Ok(outcome.map(|()| given))
+    Ok((given, outcome))
 }
 
 /// Whether it turns each number into another of its type, and cannot fail.
@@ -94,10 +97,10 @@ pub(crate) fn blame(compiled: &Compiled, failure: &Failure, place: &str) -> Erro
     error.0.diagnostic.code = "formula-failed";
     let lenient = call("saturate", compiled.circuit().members[failure.member].typed.clone());
     match evaluate(&lenient, &failure.values) {
-        Ok(_) => {
+        Ok(_) if !failure.error.message.contains("by zero") => {
             error.help("cast to a wider type, or put `wrap(...)` or `saturate(...)` around it")
         }
-        Err(_) => error.help("test for such values first, with `if`"),
+        _ => error.help("test for such values first, with `if`"),
     }
 }
 

@@ -191,7 +191,8 @@ fn fire_ahead(network: &mut Network, graph: &BoundGraph, node: usize) -> Result<
     circuit.parameters =
         formula.parameters.iter().map(|name| whole(network.values[name])).collect();
     let tokens: Vec<_> = node.entering().map(|edge| edges[edge].initial[0].part(0..1)).collect();
-    let Ok(given) = apply(&mut Runner::new(Compiled::new(circuit).into()), 0, 1, &tokens)? else {
+    let (given, Ok(())) = apply(&mut Runner::new(Compiled::new(circuit).into()), 0, 1, &tokens)?
+    else {
         return Ok(false);
     };
     for edge in node.entering() {

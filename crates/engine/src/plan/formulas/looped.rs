@@ -30,14 +30,15 @@ pub(super) fn formula_of(node: &Node, graph: &BoundGraph) -> Formula {
 pub(super) fn actor(compiled: Compiled, sites: Vec<usize>, is_fed: bool) -> Actor {
     let (has_state, is_in_place) =
         (!compiled.circuit().delays.is_empty(), works_in_place(&compiled));
-    let compiled = Arc::new(compiled);
+    let (may_fail, compiled) = (compiled.can_fail(), Arc::new(compiled));
     let start = move || Looped { runner: Runner::new(Arc::clone(&compiled)), sites: sites.clone() };
-    match has_state {
+    let actor = match has_state {
         true if is_fed => Actor::with_state(start),
         true => Actor::with_state(start).extent(Extent::Endless),
         false if is_in_place => Actor::new(start).ignores_position().in_place(),
         false => Actor::new(start).ignores_position(),
-    }
+    };
+    Actor { may_fail, ..actor }
 }
 
 struct Looped {
