@@ -78,11 +78,16 @@ impl Queue {
         }
         let has_holes = || self.batches.iter().any(Batch::is_hole);
         let enough = self.history + if self.is_plain() { least.max(most / 4).max(1) } else { 1 };
-        let mut ends = self.batches.iter().scan(0, |end, batch| {
-            *end += batch.len() as u64;
-            Some(*end)
-        });
-        let end = ends.find(|&end| end >= enough).unwrap_or(self.len).saturating_sub(self.history);
+        let mut end = 0;
+        for len in self.batches.iter().map(|batch| batch.len() as u64) {
+            // Small batches cost less to copy than to take one by one.
+            let is_small = self.is_plain() && len < most / 4 && end + len <= self.history + most;
+            if end >= enough && !is_small {
+                break;
+            }
+            end += len;
+        }
+        let end = end.saturating_sub(self.history);
         let is_spoiled = !self.is_plain() && self.history > 0 && has_holes();
         if is_spoiled { least } else { end.max(least) }.min(self.available())
     }
