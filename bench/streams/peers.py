@@ -26,7 +26,7 @@ class Peers:
         self.futuresdr = compile_futuresdr(build)
         self.gnuradio = python_with_gnuradio()
         advice = [
-            (self.loop, "The hand-written loops need g++ and a processor with AVX-512."),
+            (self.loop, "The hand-written loops need g++ and an x86-64 processor with FMA."),
             (self.tbb, "TBB needs `apt-get install g++ libtbb-dev`."),
             (self.futuresdr, "FutureSDR needs Rust 1.95 or later, and its crates."),
             (
@@ -64,8 +64,13 @@ def futuresdr_settings(workload: str, items: int, data: Path) -> Iterator[tuple[
     ):
         tuned = [*base, f"scheduler={scheduler}", f"threads={threads}", f"buffer={size}"]
         yield FUTURESDR, tuned
-        if workload == "fir" and threads == 2:
+        if workload == "fir" and threads == 2 and has_avx512():
             yield OWN_KERNEL, [*tuned, "kernel=avx512"]
+
+
+def has_avx512() -> bool:
+    features = Path("/proc/cpuinfo")
+    return features.exists() and "avx512f" in features.read_text()
 
 
 def gnuradio_settings(workload: str, items: int, data: Path) -> Iterator[tuple[str, Command]]:

@@ -85,7 +85,12 @@ fn make_room(network: &mut Network, at: usize, carried: u64, task: u64, spare: &
     let edge = &network.edges[at];
     let Some(to) = edge.consumer() else { return };
     let (producer, consumer) = (&network.nodes[edge.from.0], &network.nodes[to]);
-    let tokens = |node: &Node, rate| network.peak(rate).saturating_mul(node.batch);
+    let tokens = |node: &Node, rate: &Rate| {
+        // A rate that varies is seldom at its peak, and more room lets a source run far ahead.
+        let varies = rate.params().any(|name| network.varying.contains_key(name));
+        let most = if varies { 2 * BATCH_BYTES / size(&edge.ty) } else { ENDLESS };
+        network.peak(rate).saturating_mul(node.batch).min(most).max(network.peak(rate))
+    };
     // Abstract actors get just the room that the proof needs, so that their peaks mean something.
     let batch = match (producer.kind, consumer.kind) {
         (Kind::Abstract, Kind::Relay) => {
