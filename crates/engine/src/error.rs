@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::fmt;
 
+use tidemill_expr::Span;
 use tidemill_graph::Diagnostic;
 
 /// The result of anything that an actor does.
@@ -51,6 +52,27 @@ impl Error {
     #[must_use]
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.diagnostic.help = Some(help.into().into());
+        self
+    }
+
+    /// Points at a part of the node's arguments.
+    #[must_use]
+    pub fn at(mut self, span: Span) -> Self {
+        self.0.diagnostic = self.0.diagnostic.at(span, "");
+        self
+    }
+
+    /// Adds a further fact.
+    #[must_use]
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.0.diagnostic = self.0.diagnostic.note(note);
+        self
+    }
+
+    /// Asks "did you mean" if one of `known` is close to `typed`.
+    #[must_use]
+    pub fn suggest<'a>(mut self, typed: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        self.0.diagnostic = self.0.diagnostic.suggest(typed, known);
         self
     }
 

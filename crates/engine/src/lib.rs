@@ -59,7 +59,7 @@ mod trace;
 pub use actor::{
     Actor, Alarm, Argument, Checked, Context, Definition, Extent, Foreseen, Given, MOST_TWINS,
     OneForOne, Outputs, Pause, Progress, Reader, Refinement, Registry, Setup, Step, Stop, Strip,
-    Tuning, Waker, Worker, pass, pass_wide, strip, twin,
+    Terms, Tuning, Waker, Worker, pass, pass_wide, strip, twin,
 };
 pub use array::{Array, Channels, Dense, Element, RowReader, Shape, Window};
 pub use cancel::Cancel;
@@ -73,7 +73,7 @@ pub use num_complex::Complex32;
 pub use resources::Resources;
 pub use run::{Engine, Fill, Observer, Options, Printed, Report, Sequence};
 pub use tidemill_expr::{Hertz, Scalar, Signal, Type, Value};
-pub use tidemill_graph::{ParameterKind, Rate};
+pub use tidemill_graph::{Firing, ParameterKind, Rate, Term};
 /// Declares an actor: its name, docs, parameters, ports and behaviour, all from one function.
 ///
 /// `#[actor("lib.name")] fn name(...)` keeps the function and adds a constant `NAME` for
@@ -131,7 +131,7 @@ pub use token::{Batch, Facts, List, Mask, Token, Writer};
 /// What the code from [`macro@actor`] refers to.
 #[doc(hidden)]
 pub mod expansion {
-    pub use tidemill_graph::{Declaration, Firing, PortSpec, Signature};
+    pub use tidemill_graph::{Declaration, PortSpec, Signature};
 
     pub use crate::actor::{Literal, Mark, parameter, phases};
     pub use crate::*;

@@ -65,6 +65,11 @@ impl Resources {
         self.memory.reserve(bytes)
     }
 
+    /// The bytes that the whole run may use.
+    pub fn memory_limit(&self) -> usize {
+        self.memory.limit()
+    }
+
     /// Fails if the run is ending. Long loops call this now and then.
     pub fn keep_going(&self) -> Result<()> {
         if self.cancel.is_cancelled() {

@@ -175,7 +175,8 @@ impl<'a> Walk<'a> {
 
     /// Folds a form that needs all its operands.
     fn strict(&mut self, expr: &Expr) -> Folded {
-        let (operation, outer) = (expr.operation()?, self.overflow);
+        let stays = expr.needs_columns() && !self.complete;
+        let (operation, outer) = (if stays { None } else { expr.operation()? }, self.overflow);
         if let Some(Operation::Within(overflow)) = operation {
             self.overflow = overflow;
         }

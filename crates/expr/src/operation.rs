@@ -84,12 +84,34 @@ fn functions() -> impl Iterator<Item = (&'static str, Operation)> {
         .chain(routines.filter(|(name, _)| name.starts_with(char::is_lowercase)))
 }
 
+/// The functions that only the actors of tables work out, as they need a column.
+const OF_COLUMNS: &[&str] = &[
+    "circular_mean",
+    "coalesce",
+    "count",
+    "distinct",
+    "first",
+    "is_missing",
+    "last",
+    "mean",
+    "median",
+    "missing",
+    "quantile",
+    "row",
+    "sd",
+    "variance",
+];
+
 /// The name of every function and cast.
 pub fn function_names() -> impl Iterator<Item = &'static str> {
-    functions().map(|(name, _)| name)
+    functions().map(|(name, _)| name).chain(OF_COLUMNS.iter().copied())
 }
 
 impl Expr {
+    pub(crate) fn needs_columns(&self) -> bool {
+        matches!(&*self.kind, ExprKind::Call(name, _) if OF_COLUMNS.contains(&&**name))
+    }
+
     /// Its operator or function, if it is that sort of expression. A call is checked as far as it
     /// can be before its arguments are known.
     pub fn operation(&self) -> Result<Option<Operation>, EvalError> {
@@ -100,6 +122,10 @@ impl Expr {
             ExprKind::Call(name, arguments) => (name, arguments.len()),
             _ => return Ok(None),
         };
+        if self.needs_columns() {
+            let message = format!("`{name}` works only on the columns of a table");
+            return Err(EvalError::invalid(message, self.span));
+        }
         let Some((_, function)) = functions().find(|(known, _)| *known == &**name) else {
             let message = format!("there is no function called `{name}`");
             let fault = Fault::UnknownFunction(name.clone());

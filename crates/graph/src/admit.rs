@@ -25,7 +25,7 @@ impl ParameterKind {
     pub fn admit(&self, value: Value, base: &Path) -> Result<Value, String> {
         use ParameterKind::*;
         let admitted = match (self, &value) {
-            (Any | Formula, _) | (Bool, Value::Bool(_)) | (Text, Value::Text(_)) => {
+            (Any | Formula | Term | Terms, _) | (Bool, Value::Bool(_)) | (Text, Value::Text(_)) => {
                 return Ok(value);
             }
             (Integer(least, most), Value::Int(whole)) => {
@@ -101,6 +101,8 @@ impl fmt::Display for ParameterKind {
             ParameterKind::Input => f.write_str("a path to read"),
             ParameterKind::Output(_) => f.write_str("a path to write"),
             ParameterKind::Formula => f.write_str("a formula"),
+            ParameterKind::Term => f.write_str("a column or a formula of columns"),
+            ParameterKind::Terms => f.write_str("any number of columns or formulas of columns"),
             ParameterKind::Graph => f.write_str("a graph"),
             ParameterKind::Any => f.write_str("any value"),
         }

@@ -25,7 +25,7 @@ pub use node::{Argument, ArgumentValue, Instance, Node, NodeKind, Subgraph, Temp
 pub use rate::{Monomial, Rate};
 pub use signature::{
     Arguments, Bound, Catalog, Declaration, Fallback, Firing, Parameter, ParameterKind, PortSpec,
-    Signature, Steering, Varying,
+    Signature, Steering, Term, Varying,
 };
 pub use sources::{Source, Sources};
 pub use wiring::{Link, PortIndex, Role, Unit, WiredNode, Wiring};

@@ -1,6 +1,6 @@
 //! What the checker may know of an actor.
 
-use tidemill_expr::{Expr, Name, Type, Value};
+use tidemill_expr::{Expr, Name, Span, Type, Value};
 
 use std::path::Path;
 use std::sync::Arc;
@@ -79,6 +79,11 @@ pub enum ParameterKind {
     Output(&'static [&'static str]),
     /// An expression that the actor evaluates itself.
     Formula,
+    /// A formula over the columns of a table.
+    Term,
+    /// Any number of those: the positional arguments from this place on, and all whose keys are
+    /// those of no other parameter.
+    Terms,
     /// A graph.
     Graph,
     /// Any constant, or any value node.
@@ -134,8 +139,36 @@ pub enum Bound {
         /// Its type, which is known where it is just the name of a value node.
         ty: Type,
     },
+    /// Formulas over columns, in the order written.
+    Terms(Vec<Term>),
     /// A graph.
     Graph(Arc<dyn Template>),
+}
+
+/// A formula over the columns of a table.
+#[derive(Clone, Debug)]
+pub struct Term {
+    /// The `key` of `key: formula`, where the actor leaves that to the user.
+    pub key: Option<Name>,
+    /// The formula. Its free names are columns, but for `wired` and `parameters`.
+    pub expr: Expr,
+    /// The names to which an edge leads.
+    pub wired: Vec<Name>,
+    /// The integer parameters that it names, with their current values.
+    pub parameters: Vec<(Name, u64)>,
+    /// The other parameters and the loop variables, whose values were put in.
+    pub captured: Vec<Name>,
+    /// Where it was written, its key included.
+    pub span: Span,
+}
+
+impl Arguments {
+    /// The formulas over columns among them.
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.0
+            .iter()
+            .flat_map(|bound| if let Bound::Terms(terms) = bound { &terms[..] } else { &[] })
+    }
 }
 
 /// A node's ports, and how it fires.

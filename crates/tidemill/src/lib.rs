@@ -78,9 +78,12 @@ pub use tidemill_lang as lang;
 /// # Ok::<(), tidemill::Failure>(())
 /// ```
 pub use tidemill_macros::node as actor;
+pub use tidemill_nbody as nbody;
 pub use tidemill_signal as signal;
+pub use tidemill_table as table;
 
 /// Every actor that comes with Tidemill.
 pub fn registry() -> engine::Registry {
-    engine::Registry::default().with(image::ACTORS).with(&signal::actors())
+    let libraries = [image::ACTORS, &signal::actors(), &table::actors(), nbody::ACTORS];
+    engine::Registry::default().with(&libraries.concat())
 }

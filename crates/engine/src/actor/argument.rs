@@ -123,7 +123,7 @@ fn fixed(what: &str) -> Error {
 pub struct Given<'a> {
     pub(crate) setup: &'a Setup<'a>,
     parameter: &'a Parameter,
-    bound: &'a Bound,
+    pub(super) bound: &'a Bound,
 }
 
 /// An expression with the values of the nodes that it names.
@@ -137,7 +137,8 @@ pub(crate) struct Closure {
 
 impl Closure {
     pub(crate) fn is_formula(&self) -> bool {
-        self.parameter.kind == ParameterKind::Formula
+        use ParameterKind::*;
+        matches!(self.parameter.kind, Formula | Term | Terms)
     }
 
     /// Its value, given its other free names, if the parameter admits that.
@@ -170,6 +171,7 @@ impl Given<'_> {
         let (expr, base, values) = match self.bound {
             Bound::Constant(value) => (value.clone().into(), Path::new("").into(), &[][..]),
             Bound::Open { expr, base, values, .. } => (expr.clone(), Arc::clone(base), &values[..]),
+            Bound::Terms(terms) => (terms[0].expr.clone(), Path::new("").into(), &[][..]),
             Bound::Absent | Bound::Graph(_) => return Err(self.mismatch()),
         };
         let read = |(name, node, output): &(Name, usize, usize)| {
@@ -190,7 +192,7 @@ impl Given<'_> {
         convert(self.value()?).ok_or_else(|| self.mismatch())
     }
 
-    fn mismatch(&self) -> Error {
+    pub(super) fn mismatch(&self) -> Error {
         bad(format!("`{}` must be {}", self.parameter.name, self.parameter.kind))
     }
 }

@@ -4,6 +4,7 @@ use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
+use tidemill_expr::{Name, Value};
 use tidemill_graph::Diagnostic;
 
 use crate::pool::Pool;
@@ -21,9 +22,15 @@ pub struct Context<'a> {
     /// For each input, whether it is shown the last tokens of its stream.
     pub(crate) last: &'a [bool],
     pub(crate) waker: &'a Waker,
+    /// What the names in its formulas stand for, where they are no columns.
+    pub(crate) supplied: &'a [(Name, Value)],
 }
 
 impl Context<'_> {
+    pub(super) fn supplying<'a>(&'a self, supplied: &'a [(Name, Value)]) -> Context<'a> {
+        Context { supplied, firings: self.firings(), ..*self }
+    }
+
     /// The numbers of these firings, counted from the node's first.
     pub fn firings(&self) -> Range<u64> {
         self.firings.clone()

@@ -7,6 +7,7 @@ mod in_place;
 mod outputs;
 mod registry;
 mod sample_rates;
+mod terms;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -19,6 +20,8 @@ pub use in_place::{MOST_TWINS, OneForOne, Strip, pass, pass_wide, strip, twin};
 pub use outputs::{Outputs, Pause, Progress};
 pub(crate) use registry::Nested;
 pub use registry::{Checked, Refinement, Registry};
+pub use terms::Terms;
+pub(crate) use terms::supply;
 use tidemill_expr::Expr;
 use tidemill_graph::Declaration;
 

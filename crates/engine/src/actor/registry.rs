@@ -8,8 +8,8 @@ use std::sync::Arc;
 use tidemill_analysis::Proof;
 use tidemill_expr::{FilePath, Name, Signal, Type, Value};
 use tidemill_graph::{
-    Arguments, Bound, Catalog, Declaration, Diagnostic, Graph, Parameter, Rate, Signature, Varying,
-    Wiring,
+    Arguments, Bound, Catalog, Declaration, Diagnostic, Graph, Parameter, Rate, Signature, Term,
+    Varying, Wiring,
 };
 
 use super::Definition;
@@ -162,6 +162,7 @@ impl Catalog for Nested<'_> {
             let carried = super::sample_rates::carry(&mut node.signature, inputs);
             carried.map_err(Error::into_diagnostics)?;
         }
+        super::terms::add_inputs(&mut node.signature, arguments);
         if arguments.1.iter().any(|varying| varying.rate.is_some())
             && let Ok(general) = refined(true)
             && general.keeps_names.get()
@@ -208,6 +209,11 @@ impl Refinement<'_> {
     /// A parameter's value, if it is known without running anything.
     pub fn constant(&self, parameter: &str) -> Option<&Value> {
         if let Bound::Constant(value) = self.bound(parameter) { Some(value) } else { None }
+    }
+
+    /// The formulas that a parameter was given.
+    pub fn terms(&self, parameter: &str) -> &[Term] {
+        if let Bound::Terms(terms) = self.bound(parameter) { terms } else { &[] }
     }
 
     /// What is known of the type of a parameter's argument, as a token.

@@ -64,6 +64,7 @@ fn attempt(
         due: &cell.due,
         last: &cell.last,
         waker: setting.waker,
+        supplied: &[],
     };
     let outcome = guarded(|| {
         if !node.is_fine && node.kind == Kind::Library {
@@ -121,6 +122,7 @@ pub(super) fn finish(
         due: &cell.due,
         last: &cell.last,
         waker: setting.waker,
+        supplied: &[],
     };
     let outcome = guarded(|| {
         cell.given = worker.finish(&cx)?;

@@ -14,7 +14,7 @@ use tidemill_analysis::{Verdict, Waiting};
 use tidemill_graph::{Bound, Firing, NodeKind, Rate, Role, WiredNode};
 
 use super::{Address, Run, Scope, Site, Values, preflight};
-use crate::actor::Closure;
+use crate::actor::{Closure, supply};
 use crate::plan::{ENDLESS, Model, OutputId, Plan};
 use crate::resources::guarded;
 use crate::{
@@ -190,7 +190,11 @@ impl BoundGraph {
             let (parameters, destinations) =
                 (&definition.declaration.parameters, RefCell::default());
             let setup = Setup { site, resources, parameters, values, destinations };
-            let (actor, varying) = ((definition.create)(&setup)?.into(), setup.varying()?);
+            let (WiredNode { signature, arguments, .. }, actor) =
+                (site.wired(), (definition.create)(&setup)?);
+            let declared = definition.declaration.signature.inputs.len();
+            let (actor, varying) =
+                (supply(actor, declared, signature, arguments).into(), setup.varying()?);
             Ok(Made { actor, varying, destinations: setup.destinations.take() })
         });
         let made = made.map_err(|error| site.locate(error, None))?;

@@ -48,8 +48,8 @@ impl Draft<'_> {
             }
         }
         let shapes_ports = |parameter: &Parameter| {
-            parameter.structural
-                || matches!(parameter.kind, ParameterKind::Formula | ParameterKind::Graph)
+            use ParameterKind::*;
+            parameter.structural || matches!(parameter.kind, Formula | Term | Terms | Graph)
         };
         if declaration.parameters.iter().any(shapes_ports) {
             return Known::Nothing;
@@ -64,12 +64,19 @@ impl Draft<'_> {
         declaration: &Declaration,
         given: &[Argument],
     ) -> Option<Arguments> {
-        let (matched, all_placed) = self.place(node, declaration, given);
+        let (given, rest) = super::terms::set_apart(declaration, given);
+        let (matched, all_placed) = self.place(node, declaration, &given);
         let mut bound = Vec::with_capacity(matched.len());
         let mut missing = Vec::new();
         for (slot, (parameter, argument)) in declaration.parameters.iter().zip(&matched).enumerate()
         {
             bound.extend(match (argument, &parameter.fallback) {
+                _ if parameter.kind == ParameterKind::Terms && !rest.is_empty() => {
+                    self.bind_terms(node, parameter, &rest)
+                }
+                (Some(argument), _) if parameter.kind == ParameterKind::Term => {
+                    self.bind_terms(node, parameter, &[argument])
+                }
                 (Some(argument), _) => self.bind(node, slot, parameter, argument),
                 (None, Fallback::Absent) => Some(Bound::Absent),
                 (None, Fallback::Default(value)) => {
@@ -93,7 +100,8 @@ impl Draft<'_> {
         if !all_placed || bound.len() < matched.len() {
             return None;
         }
-        let varying = self.find_varying(node, &declaration.parameters, &matched);
+        let mut varying = self.find_varying(node, &declaration.parameters, &matched);
+        varying.extend(self.varying_terms(&bound));
         Some(Arguments(bound, varying))
     }
 
@@ -102,7 +110,7 @@ impl Draft<'_> {
         &mut self,
         node: usize,
         Declaration { name: actor, parameters, .. }: &Declaration,
-        given: &'g [Argument],
+        given: &[&'g Argument],
     ) -> (Vec<Option<&'g Argument>>, bool) {
         let names = || parameters.iter().map(|parameter| parameter.name);
         let takes = || match parameters.len() {
@@ -112,7 +120,7 @@ impl Draft<'_> {
         let mut matched: Vec<Option<&Argument>> = vec![None; parameters.len()];
         let mut all_placed = true;
         let mut positions = 0..;
-        for argument in given {
+        for &argument in given {
             let slot = match &argument.key {
                 Some(key) => names().position(|name| name == &**key),
                 None => positions.next(),

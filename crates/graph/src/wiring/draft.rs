@@ -1,6 +1,9 @@
 //! A wiring under way, and the order of the passes that complete it.
 
-use tidemill_expr::Span;
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use tidemill_expr::{Name, Span};
 
 use super::report::Report;
 use crate::{Catalog, Diagnostic, Endpoint, Graph, Link, NodeId, PortIndex, WiredNode, Wiring};
@@ -25,6 +28,8 @@ pub(super) struct Draft<'a> {
     pub is_read: Vec<bool>,
     /// Whether a mistake hides some of what reaches each node.
     pub is_cut_off: Vec<bool>,
+    /// The inputs that edges name, once a formula has asked.
+    pub named_inputs: OnceCell<HashSet<(NodeId, Name)>>,
     pub report: Report,
 }
 
@@ -65,6 +70,7 @@ pub(super) fn wire(
         controls: Vec::new(),
         is_read: vec![false; count],
         is_cut_off: vec![false; count],
+        named_inputs: OnceCell::new(),
         report: Report::default(),
     };
     draft.declare_nodes();

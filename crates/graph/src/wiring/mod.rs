@@ -7,6 +7,7 @@ mod ports;
 mod rates;
 mod report;
 mod roles;
+mod terms;
 mod types;
 mod units;
 mod varying;

@@ -29,6 +29,9 @@ impl Draft<'_> {
             else {
                 continue;
             };
+            if parameter.kind == ParameterKind::Term {
+                continue;
+            }
             let fixed = |name: &str| whole(graph.param(name).filter(|p| !p.varies())?.value);
             let expr = expr.simplify(&fixed).unwrap_or_else(|_| expr.clone());
             let names = expr.free_names();

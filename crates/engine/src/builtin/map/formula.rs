@@ -125,9 +125,7 @@ fn find(expr: &Expr, kind: &ExprKind) -> Option<Span> {
 
 /// An error that points at a part of a formula.
 pub(super) fn mistake(message: String, span: Span) -> Error {
-    let mut error = Error::coded("bad-formula", message);
-    error.0.diagnostic = error.0.diagnostic.at(span, "");
-    error
+    Error::coded("bad-formula", message).at(span)
 }
 
 pub(super) fn call(function: impl ToString, argument: Expr) -> Expr {

@@ -1,0 +1,5 @@
+//! Reading and writing tables.
+
+use tidemill_engine::Definition;
+
+pub(crate) const ACTORS: &[fn() -> Definition] = &[];

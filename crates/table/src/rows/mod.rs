@@ -1,0 +1,5 @@
+//! Actors that take a table row by row, in order.
+
+use tidemill_engine::Definition;
+
+pub(crate) const ACTORS: &[fn() -> Definition] = &[];
