@@ -8,9 +8,11 @@ mod memory;
 mod relate;
 mod rows;
 pub mod shape;
+pub mod stack;
 mod table;
 
 pub use column::Column;
+pub use io::Files;
 pub use table::{BATCH_ROWS, Table};
 use tidemill_engine::{Definition, Error};
 

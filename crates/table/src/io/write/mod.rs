@@ -1,0 +1,173 @@
+//! `table.write`.
+
+mod binary;
+mod format;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_schema::SchemaRef;
+use format::{Codec, Format, Request};
+use tidemill_engine::{
+    Actor, Argument, Batch, Context, Destination, Error, Given, GrowingFile, Outputs,
+    ParameterKind, Pause, Progress, Refinement, Result, Setup, StreamDestination, Worker, actor,
+};
+
+use crate::{Table, shape, stack};
+
+/// Takes the next bytes of a file.
+type Sink<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
+
+/// Turns rows into the bytes of one file.
+trait Encoder: Send {
+    /// Encodes more rows, or else the end of the file.
+    fn add(&mut self, cx: &Context<'_>, rows: Option<&Table>, sink: Sink<'_>) -> Result<()>;
+
+    /// Whether a column may change its type within the file.
+    fn takes_any_type(&self) -> bool {
+        false
+    }
+}
+
+/// A path that is read as a [`Destination`] or a [`StreamDestination`], as the node needs.
+struct Outlet;
+
+impl Argument for Outlet {
+    fn kind() -> ParameterKind {
+        Destination::kind()
+    }
+
+    fn read(_: Given<'_>) -> Result<Self> {
+        Ok(Outlet)
+    }
+}
+
+/// Writes tables as CSV, TSV, Parquet or Arrow IPC, by the path's extension.
+///
+/// A path that inserts a fact, such as `{stem}`, gets a file for each table. Otherwise all tables
+/// or chunks go to one file, one below the other. `-` is standard output.
+#[actor("table.write", inputs(table = "Tables or chunks."), refine = check_format)]
+fn write(
+    setup: &Setup<'_>,
+    /// Where to write, such as `"out/{stem}.parquet"`.
+    _path: Outlet,
+    /// The format, where the path does not show it. A path without an extension gets CSV.
+    format: Option<Format>,
+    /// How Parquet is compressed; `"snappy"` if left out.
+    compression: Option<Codec>,
+) -> Result<Actor> {
+    let request = Request { format, compression };
+    let growing = setup.argument::<StreamDestination>(0);
+    let is_fixed = growing.as_ref().is_ok_and(|path| path.fixed().is_some());
+    if is_fixed || shape::is_chunked(setup) {
+        let destination = growing?;
+        if let Some(path) = destination.fixed() {
+            request.format(path)?;
+            destination.claim(setup, path)?;
+        }
+        let start = move || Appender {
+            destination: destination.clone(),
+            request: request.clone(),
+            open: None,
+        };
+        return Ok(Actor::with_state(start).may_end());
+    }
+    let destination: Destination = setup.argument(0)?;
+    Ok(Actor::new(move || {
+        let (destination, request) = (destination.clone(), request.clone());
+        move |cx: &Context<'_>, inputs: &mut [Batch]| {
+            let table = &inputs[0].tokens::<Table>()?[0];
+            let mut encoder = request.encoder(cx, &destination.path(cx)?, table.schema())?;
+            destination.write(cx, |file| {
+                let mut sink = |bytes: &[u8]| Ok(file.write_all(bytes)?);
+                [Some(table), None].into_iter().try_for_each(|it| encoder.add(cx, it, &mut sink))
+            })?;
+            Ok(Outputs::default())
+        }
+    }))
+}
+
+fn check_format(node: &mut Refinement<'_>) -> Result<()> {
+    shape::takes_chunks(node)?;
+    match node.example_path("path", "a.csv") {
+        Some(path) if !node.has("format") => Format::of(&path).map(drop),
+        _ => Ok(()),
+    }
+}
+
+/// Adds all that comes to one file, until the path changes.
+struct Appender {
+    destination: StreamDestination,
+    request: Request,
+    open: Option<Open>,
+}
+
+struct Open {
+    path: PathBuf,
+    file: GrowingFile,
+    encoder: Box<dyn Encoder>,
+    schema: SchemaRef,
+}
+
+impl Worker for Appender {
+    fn fire(&mut self, cx: &Context<'_>, inputs: &mut [Batch]) -> Result<Outputs> {
+        let path = self.destination.path(cx)?;
+        if self.open.as_ref().is_some_and(|open| open.path != path) {
+            self.finish(cx)?;
+        }
+        for table in inputs[0].tokens::<Table>()? {
+            let open = match &mut self.open {
+                Some(open) => open,
+                none => {
+                    let schema = Arc::clone(table.schema());
+                    let encoder = self.request.encoder(cx, &path, &schema)?;
+                    let file = self.destination.create(cx, &path)?;
+                    none.insert(Open { path: path.clone(), file, encoder, schema })
+                }
+            };
+            let table = open.fitted(cx, table)?;
+            open.add(cx, Some(&table))?;
+        }
+        let is_wanted = self.open.as_ref().is_none_or(|open| open.file.is_wanted());
+        let ended =
+            Progress { fired: cx.count(), pause: Some(Pause::Ended), ..Progress::default() };
+        Ok(if is_wanted { Outputs::default() } else { Outputs::default().after(ended) })
+    }
+
+    fn finish(&mut self, cx: &Context<'_>) -> Result<Outputs> {
+        if let Some(mut open) = self.open.take() {
+            open.add(cx, None)?;
+            open.file.finish(cx)?;
+        }
+        Ok(Outputs::default())
+    }
+}
+
+impl Open {
+    fn add(&mut self, cx: &Context<'_>, rows: Option<&Table>) -> Result<()> {
+        self.encoder.add(cx, rows, &mut |bytes| self.file.append(bytes))
+    }
+
+    /// `table` with the columns that the first table gave the file.
+    fn fitted(&self, cx: &Context<'_>, table: &Table) -> Result<Table> {
+        if table.schema() == &self.schema {
+            return Ok(table.clone());
+        }
+        let help = "write a file for each table, with `{stem}` or `{index}` in the path";
+        let mut columns = stack::Columns::default();
+        columns.add(&self.schema)?;
+        columns.add(table.schema()).map_err(|error| error.help(help))?;
+        for (place, wide) in columns.schema().fields().iter().enumerate() {
+            let fault = match self.schema.fields().get(place) {
+                None => "is not in",
+                Some(_) if self.encoder.takes_any_type() => continue,
+                Some(own) if own.data_type() == wide.data_type() => continue,
+                Some(_) => "has a narrower type in",
+            };
+            let (name, path) = (wide.name(), self.path.display());
+            let message = format!("`{name}` {fault} the first table that went to `{path}`");
+            return Err(Error::coded("type-mismatch", message).help(help));
+        }
+        stack::conform(cx, table, &columns.schema())
+    }
+}
