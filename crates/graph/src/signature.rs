@@ -75,7 +75,7 @@ pub enum ParameterKind {
     List(Box<ParameterKind>),
     /// A file to read, or a pattern of files.
     Input,
-    /// A file to write. Its free names are among these facts about the token.
+    /// A file to write. Its free names are among these facts about the token, or group keys.
     Output(&'static [&'static str]),
     /// An expression that the actor evaluates itself.
     Formula,
@@ -214,6 +214,8 @@ pub struct PortSpec {
     pub optional: bool,
     /// What decides its dynamic rate, if that is so simple.
     pub steering: Option<Steering>,
+    /// The group keys that this output adds to the facts of its tokens.
+    pub keys: Vec<Name>,
 }
 
 /// Says that a firing moves one token on a port if a truth value that it takes is `when`, and
@@ -238,6 +240,7 @@ impl PortSpec {
             by_rows: false,
             optional: false,
             steering: None,
+            keys: Vec::new(),
         }
     }
 }

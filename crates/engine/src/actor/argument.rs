@@ -141,6 +141,12 @@ impl Closure {
         matches!(self.parameter.kind, Formula | Term | Terms)
     }
 
+    /// Its free names that are no nodes.
+    pub(crate) fn open_names(&self) -> impl Iterator<Item = Name> {
+        let names = self.expr.free_names().into_iter().map(|(name, _)| name);
+        names.filter(|name| self.known.iter().all(|(known, _)| known != name))
+    }
+
     /// Its value, given its other free names, if the parameter admits that.
     pub(crate) fn evaluate(&self, other: &dyn Fn(&str) -> Option<Value>) -> Result<Value> {
         let known = |name: &str| self.known.iter().find(|(known, _)| **known == *name);

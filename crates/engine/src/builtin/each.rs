@@ -56,7 +56,8 @@ fn refine(node: &mut Refinement<'_>) -> Result<()> {
         let inner = &wiring.nodes[inner];
         let rate = if inner.role == Role::Stream { Rate::Dynamic } else { Rate::from(1) };
         let port = PortSpec::new(&name, inner.signature.outputs[output].ty.clone());
-        node.signature.outputs.push(PortSpec { rate, ..port });
+        let keys = wiring.nodes.iter().flat_map(|node| node.keys()).cloned().collect();
+        node.signature.outputs.push(PortSpec { rate, keys, ..port });
     }
     Ok(())
 }

@@ -34,7 +34,7 @@ impl Argument for StreamDestination {
         let fixed = if destination.is_constant() {
             Some(destination.path_for(None, None)?)
         } else {
-            let facts = source_of(given.setup.site);
+            let facts = source_of(given.setup.site).filter(|_| !destination.names_keys());
             facts.map(|facts| destination.path_for(None, Some(&facts))).transpose()?
         };
         Ok(StreamDestination { destination, fixed })

@@ -178,10 +178,11 @@ fn twice(path: &Path, first: &Claim, second: &Claim) -> Error {
     let (one, other) = (describe(first), describe(second));
     let message = format!("{file} would be written twice, for {one} and for {other}");
     let differs = |fact: &&str| match (&first.facts, &second.facts) {
-        (Some(first), Some(second)) => first.get(fact) != second.get(fact),
+        (Some(first), Some(second)) => first.for_path(fact) != second.for_path(fact),
         _ => false,
     };
-    let help = match ["stem", "page", "ext", "subdir"].into_iter().find(differs) {
+    let keys = first.facts.iter().flat_map(|facts| &facts.keys).map(|(key, _)| &**key);
+    let help = match keys.chain(["stem", "page", "ext", "subdir"]).find(differs) {
         fact if first.node == second.node => {
             format!("put `{{{}}}` in the path", fact.unwrap_or("index"))
         }

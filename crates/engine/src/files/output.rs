@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tidemill_expr::{ExprKind, Name, Piece, Value};
+use tidemill_expr::{ExprKind, Piece, Value};
 use tidemill_graph::ParameterKind;
 
 use super::Claim;
@@ -57,12 +57,12 @@ impl Destination {
 
     /// Whether its path is the same for every token.
     pub(crate) fn is_constant(&self) -> bool {
-        self.facts_named().next().is_none()
+        self.0.open_names().next().is_none()
     }
 
-    fn facts_named(&self) -> impl Iterator<Item = Name> {
-        let names = self.0.expr.free_names().into_iter().map(|(name, _)| name);
-        names.filter(|name| Facts::NAMES.contains(&&**name))
+    /// Whether its path inserts a group key.
+    pub(super) fn names_keys(&self) -> bool {
+        self.0.open_names().any(|name| !Facts::NAMES.contains(&&*name))
     }
 
     pub(crate) fn claim(
@@ -79,8 +79,11 @@ impl Destination {
     pub(super) fn path_for(&self, firing: Option<u64>, facts: Option<&Facts>) -> Result<PathBuf> {
         let is_counted = |name: &str| name == "index" && firing.is_some();
         let is_known = |name: &str| facts.is_some_and(|facts| facts.get(name).is_some());
-        if let Some(fact) = self.facts_named().find(|name| !is_counted(name) && !is_known(name)) {
-            let (cause, help) = match (firing, facts) {
+        if let Some(fact) = self.0.open_names().find(|name| !is_counted(name) && !is_known(name)) {
+            let (cause, help) = match (firing, facts.filter(|facts| facts.has_file())) {
+                _ if !Facts::NAMES.contains(&&*fact) => {
+                    ("this token has no such key", "write the stream that has the groups")
+                }
                 (Some(_), _) => ("this token came from no file", "number the files with `{index}`"),
                 (None, None) => ("this stream comes from no file", "name the file outright"),
                 (None, _) => ("all its tokens go to one file", "name the file by `{stem}`"),
@@ -100,7 +103,8 @@ impl Destination {
         }
         let counted =
             |name: &str| firing?.try_into().ok().filter(|_| name == "index").map(Value::Int);
-        match self.0.evaluate(&|name| facts.and_then(|facts| facts.get(name)).or(counted(name)))? {
+        let fact = |name: &str| facts.and_then(|facts| facts.for_path(name)).or(counted(name));
+        match self.0.evaluate(&fact)? {
             Value::Path(path) => Ok(super::expand_home(path).resolve()),
             other => Err(Error::new(format!("{other} is not a path"))),
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tidemill_expr::{Expr, Name, Span, Type, Value};
 
-use super::draft::{Draft, Known, Read};
+use super::draft::{Draft, Insert, Known, Read};
 use crate::words::{counted, quoted};
 use crate::{
     Argument, ArgumentValue, Arguments, Bound, Declaration, Diagnostic, Endpoint, Fallback,
@@ -23,6 +23,14 @@ impl Draft<'_> {
         // Only now does every node that an argument may name have its ports.
         for read in 0..self.reads.len() {
             self.connect_read(read);
+        }
+        let keys: Vec<Name> = self.nodes.iter().flat_map(|node| node.keys()).cloned().collect();
+        for Insert { node, name, span, facts, captured } in std::mem::take(&mut self.inserts) {
+            if !keys.contains(&name) {
+                let facts: Vec<_> =
+                    facts.iter().copied().chain(keys.iter().map(|key| &**key)).collect();
+                self.blame_unknown_name(node, &name, span, &facts, &captured);
+            }
         }
     }
 
@@ -247,7 +255,12 @@ impl Draft<'_> {
                         error.at(span, "").help(format!("write it in quotes: `\"{name}\"`")),
                     );
                 }
-                None => self.blame_unknown_name(node, &name, span, facts, captured),
+                None if !facts.is_empty() => {
+                    let captured = captured.to_vec();
+                    self.inserts.push(Insert { node, name, span, facts, captured });
+                    continue;
+                }
+                None => self.blame_unknown_name(node, &name, span, &[], captured),
             }
             all_known = false;
         }

@@ -22,6 +22,8 @@ pub(super) struct Draft<'a> {
     pub links: Vec<Link>,
     /// The nodes that arguments name.
     pub reads: Vec<Read>,
+    /// The names in output paths that must turn out to be group keys.
+    pub inserts: Vec<Insert>,
     /// The nodes that steer others through a flag or an integer parameter, each with one user.
     pub controls: Vec<(usize, usize, Span)>,
     /// Whether anything reads each node, by any means.
@@ -52,6 +54,15 @@ pub(super) struct Read {
     pub span: Span,
 }
 
+/// A name in an output path that is neither a node nor one of the path's `facts`.
+pub(super) struct Insert {
+    pub node: usize,
+    pub name: Name,
+    pub span: Span,
+    pub facts: &'static [&'static str],
+    pub captured: Vec<Name>,
+}
+
 /// Wires `graph`, and finds the `outputs` that are read from outside it.
 pub(super) fn wire(
     graph: &Graph,
@@ -67,6 +78,7 @@ pub(super) fn wire(
         known: vec![Known::All; count],
         links: Vec::with_capacity(graph.edges().len()),
         reads: Vec::new(),
+        inserts: Vec::new(),
         controls: Vec::new(),
         is_read: vec![false; count],
         is_cut_off: vec![false; count],

@@ -103,6 +103,11 @@ pub struct WiredNode {
 }
 
 impl WiredNode {
+    /// The group keys that it adds to the facts of its tokens.
+    pub fn keys(&self) -> impl Iterator<Item = &Name> {
+        self.signature.outputs.iter().flat_map(|port| &port.keys)
+    }
+
     /// Whether it has rates and times, but no behaviour.
     pub fn is_abstract(&self) -> bool {
         matches!(self.node.kind, NodeKind::Abstract { .. })
