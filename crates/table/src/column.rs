@@ -61,15 +61,7 @@ impl Column {
 
     /// What it holds, to follow "holds" in a message.
     pub fn sort(&self) -> String {
-        match &self.data_type {
-            DataType::Boolean => "truth values".into(),
-            DataType::Utf8View => "text".into(),
-            DataType::Date32 | DataType::Date64 => "dates".into(),
-            DataType::Timestamp(..) => "times".into(),
-            numbers if numbers.is_integer() => "whole numbers".into(),
-            numbers if numbers.is_numeric() => "numbers".into(),
-            other => format!("values of type {other}"),
-        }
+        sort(&self.data_type)
     }
 
     /// The same values in parts of these lengths.
@@ -87,6 +79,19 @@ impl Column {
             })
         });
         Column { name, data_type: values.data_type().clone(), parts: parts.collect() }
+    }
+}
+
+/// What a column of this type holds, to follow "holds" in a message.
+pub(crate) fn sort(data_type: &DataType) -> String {
+    match data_type {
+        DataType::Boolean => "truth values".into(),
+        DataType::Utf8View => "text".into(),
+        DataType::Date32 | DataType::Date64 => "dates".into(),
+        DataType::Timestamp(..) => "times".into(),
+        numbers if numbers.is_integer() => "whole numbers".into(),
+        numbers if numbers.is_numeric() => "numbers".into(),
+        other => format!("values of type {other}"),
     }
 }
 

@@ -57,25 +57,29 @@ pub fn summary<S: Summary>(
     start: impl Fn() -> S + Clone + Send + Sync + 'static,
 ) -> Actor {
     if node.signature().firing == Firing::Aggregate {
-        return Actor::with_state(move || Running(Some(start()), false));
+        return Actor::with_state(move || Running(Some(start()), false, Some(0)));
     }
     Actor::new(move || {
         let start = start.clone();
         move |cx: &Context<'_>, inputs: &mut [Batch]| {
-            let mut whole = Running(Some(start()), false);
+            let mut whole = Running(Some(start()), false, None);
             whole.fire(cx, inputs)?;
             whole.finish(cx)
         }
     })
 }
 
-/// A summary, and whether it has been given a table.
-struct Running<S>(Option<S>, bool);
+/// A summary, whether it has been given a table, and the rows so far if they come in chunks.
+struct Running<S>(Option<S>, bool, Option<usize>);
 
 impl<S: Summary> Worker for Running<S> {
     fn fire(&mut self, cx: &Context<'_>, inputs: &mut [Batch]) -> Result<Outputs> {
         let summary = self.0.as_mut().expect("nothing fires after its end");
-        inputs[0].tokens::<Table>()?.iter().try_for_each(|rows| summary.add(cx, rows))?;
+        for mut rows in inputs[0].tokens::<Table>()?.iter().cloned() {
+            rows.first_row = self.2;
+            summary.add(cx, &rows)?;
+            self.2 = self.2.map(|before| before + rows.rows());
+        }
         self.1 = true;
         Ok(Outputs::default())
     }

@@ -21,6 +21,8 @@ pub struct Table {
     schema: SchemaRef,
     batches: Arc<[RecordBatch]>,
     rows: usize,
+    /// If formulas must take it for a part of a larger table, the number of its first row there.
+    pub(crate) first_row: Option<usize>,
 }
 
 impl Table {
@@ -47,7 +49,7 @@ impl Table {
 
     fn of(schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
         let rows = batches.iter().map(RecordBatch::num_rows).sum();
-        Table { schema, batches: batches.into(), rows }
+        Table { schema, batches: batches.into(), rows, first_row: None }
     }
 
     /// A table of whole columns.
@@ -111,14 +113,7 @@ impl Table {
 
     /// The place of a column, or an error that suggests another name.
     pub fn place(&self, name: &str) -> Result<usize> {
-        const SHOWN: usize = 20;
-        self.names().position(|own| own == name).ok_or_else(|| {
-            let shown: Vec<_> = self.names().take(SHOWN).map(|name| format!("`{name}`")).collect();
-            let more = if self.names().nth(SHOWN).is_some() { ", and more" } else { "" };
-            Error::coded("unknown-column", format!("there is no column `{name}`"))
-                .note(format!("the columns are {}{more}", shown.join(", ")))
-                .suggest(name, self.names())
-        })
+        self.names().position(|own| own == name).ok_or_else(|| unknown(name, self.names()))
     }
 
     /// The column of this name.
@@ -159,6 +154,11 @@ impl Table {
         Table::from_columns(resources, &columns)
     }
 
+    /// It as the rows of a larger table from this one on.
+    pub(crate) fn numbered_from(self, first: usize) -> Self {
+        Table { first_row: Some(first), ..self }
+    }
+
     /// Some of its rows, without a copy.
     #[must_use]
     pub fn slice(&self, rows: Range<usize>) -> Self {
@@ -169,8 +169,20 @@ impl Table {
             let (from, to) = (rows.start.max(start), rows.end.min(end));
             (from < to).then(|| batch.slice(from - start, to - from))
         });
-        Table::of(Arc::clone(&self.schema), batches.collect())
+        let first_row = self.first_row.map(|first| first + rows.start);
+        Table { first_row, ..Table::of(Arc::clone(&self.schema), batches.collect()) }
     }
+}
+
+/// The error for a name that is none of these columns'.
+pub(crate) fn unknown<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Error {
+    const SHOWN: usize = 20;
+    let names: Vec<&str> = names.collect();
+    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| format!("`{name}`")).collect();
+    let more = if names.len() > SHOWN { ", and more" } else { "" };
+    Error::coded("unknown-column", format!("there is no column `{name}`"))
+        .note(format!("the columns are {}{more}", shown.join(", ")))
+        .suggest(name, names)
 }
 
 impl Token for Table {

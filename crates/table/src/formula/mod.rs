@@ -1,20 +1,33 @@
 //! Formulas over the columns of a table.
+//!
+//! A formula becomes a tree of `Node`s. Each stretch of plain arithmetic is one node, which runs as
+//! machine code. The nodes between those work on whole arrays and their bit masks: choices, logic,
+//! missing values, text, times and offsets.
+
+mod arrays;
+mod interval;
+mod kernel;
+mod node;
+mod numbers;
+mod plan;
+mod position;
+mod stage;
+mod text;
+mod times;
 
 use tidemill_engine::{Context, Error, Result, Term, Value};
-use tidemill_expr::ExprKind;
+use tidemill_expr::{ExprKind, Span};
 
+pub(crate) use self::arrays::type_of;
+pub use self::position::refuse_positions;
+pub(crate) use self::position::{is_positional, refuse_looking_ahead};
+pub(crate) use self::stage::{derive, each_batch, select};
 use crate::{Column, Table};
 
 /// The formula's value in each row. The column has the term's key as its name, or else is named as
 /// the formula is written.
 pub fn evaluate(cx: &Context<'_>, table: &Table, term: &Term) -> Result<Column> {
-    refuse_shadows(table, term)?;
-    let formula = cx.formula(term)?;
-    let (ExprKind::Name(name) | ExprKind::Quoted(name)) = &*formula.kind else {
-        return Err(Error::coded("bad-formula", "this is no column").at(formula.span));
-    };
-    let column = table.column(name).map_err(|error| error.at(formula.span))?;
-    Ok(named(column, term))
+    stage::column(cx, table, term)
 }
 
 /// As [`evaluate`], where a column is expected: text is then the name of one.
@@ -44,18 +57,18 @@ pub fn items(term: &Term) -> Vec<Term> {
     }
 }
 
+/// The name of the column that a term gives.
+fn title(term: &Term) -> String {
+    match (&term.key, &*term.expr.kind) {
+        (Some(name), _) | (_, ExprKind::Name(name) | ExprKind::Quoted(name)) => name.to_string(),
+        _ => term.expr.to_string(),
+    }
+}
+
 fn named(column: Column, term: &Term) -> Column {
     Column { name: term.key.as_deref().map_or(column.name, String::from), ..column }
 }
 
-/// A parameter or loop variable must not hide a column unseen.
-fn refuse_shadows(table: &Table, term: &Term) -> Result<()> {
-    let mut used = term.captured.iter().chain(term.parameters.iter().map(|(name, _)| name));
-    let Some(name) = used.find(|name| table.names().any(|own| own == &***name)) else {
-        return Ok(());
-    };
-    let message = format!("`{name}` is both a column and a parameter or loop variable");
-    let help =
-        format!("put it in backticks for the column, or else give the other `{name}` a new name");
-    Err(Error::coded("ambiguous-name", message).at(term.span).help(help))
+fn mistake(message: impl std::fmt::Display, span: Span) -> Error {
+    Error::coded("bad-formula", message).at(span)
 }
