@@ -1,15 +1,22 @@
 //! Reading and writing tables.
 
+mod chunks;
+mod escape;
 mod files;
+mod inputs;
 mod ipc;
+mod open;
+mod options;
 mod ordered;
 mod parquet;
 mod read;
 mod reader;
+mod records;
 mod source;
+mod text;
 mod write;
 
 pub use files::Files;
 use tidemill_engine::Definition;
 
-pub(crate) const ACTORS: &[fn() -> Definition] = &[read::READ, write::WRITE];
+pub(crate) const ACTORS: &[fn() -> Definition] = &[read::READ, read::CHUNKS, write::WRITE];

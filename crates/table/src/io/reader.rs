@@ -1,12 +1,13 @@
 //! What the readers of all formats have in common.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use parking_lot::Mutex;
 use tidemill_engine::{Context, Error, Resources, Result};
 
 use crate::Table;
@@ -23,19 +24,50 @@ pub(super) trait Reader: Send {
     fn whole(&mut self, cx: &Context<'_>) -> Result<Table> {
         Table::new(cx, self.schema(cx)?, self.next(cx, usize::MAX)?)
     }
+
+    /// What the user should know of the file, once its schema is known.
+    fn warnings(&mut self) -> Result<Vec<Warning>> {
+        Ok(Vec::new())
+    }
+}
+
+pub(super) struct Warning {
+    pub code: &'static str,
+    pub message: String,
+    pub help: String,
 }
 
 /// Which of a file's columns to read. A name that the file lacks is passed over, as another file
 /// of the pattern may have it.
-#[derive(Clone, Default)]
-pub(super) struct Wanted(pub Option<Arc<HashSet<String>>>);
+pub(super) struct Wanted {
+    asked: Option<HashSet<String>>,
+    /// The names of all the columns that the files have.
+    seen: Mutex<BTreeSet<String>>,
+}
 
 impl Wanted {
+    pub fn new(asked: Option<&[String]>) -> Self {
+        Wanted { asked: asked.map(|it| it.iter().cloned().collect()), seen: Mutex::default() }
+    }
+
+    /// Fails unless a file that has been opened has a column of this name.
+    pub fn check(&self, name: &str) -> Result<()> {
+        let seen = self.seen.lock();
+        if seen.contains(name) {
+            return Ok(());
+        }
+        let shown: Vec<_> = seen.iter().take(20).map(|name| format!("`{name}`")).collect();
+        Err(Error::unreadable(format!("there is no column `{name}`"))
+            .note(format!("the columns include {}", shown.join(", ")))
+            .suggest(name, seen.iter().map(String::as_str)))
+    }
+
     /// The places of the wanted ones among `names`. If there are none, the first stands in, so
     /// that the rows are still counted.
     pub fn among<'a>(&self, names: impl Iterator<Item = &'a str>) -> Vec<usize> {
         let names: Vec<_> = names.collect();
-        let is_wanted = |&at: &usize| self.0.as_ref().is_none_or(|set| set.contains(names[at]));
+        self.seen.lock().extend(names.iter().map(|&name| name.to_owned()));
+        let is_wanted = |&at: &usize| self.asked.as_ref().is_none_or(|set| set.contains(names[at]));
         let places: Vec<_> = (0..names.len()).filter(is_wanted).collect();
         if places.is_empty() && !names.is_empty() { vec![0] } else { places }
     }

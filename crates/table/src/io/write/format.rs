@@ -6,11 +6,11 @@ use arrow_schema::SchemaRef;
 use parquet::basic::{Compression, ZstdLevel};
 use tidemill_engine::{Error, Resources, Result, choice};
 
-use super::{Encoder, binary};
+use super::{Encoder, binary, csv};
 
 choice! {
     /// A format to write.
-    pub(super) enum Format { Parquet = "parquet", Arrow = "arrow", ArrowStream = "arrows" }
+    pub(super) enum Format { Csv = "csv", Tsv = "tsv", Parquet = "parquet", Arrow = "arrow", ArrowStream = "arrows" }
 }
 
 choice! {
@@ -40,6 +40,9 @@ impl Format {
 pub(super) struct Request {
     pub format: Option<Format>,
     pub compression: Option<Codec>,
+    pub separator: Option<u8>,
+    pub header: bool,
+    pub escape: bool,
 }
 
 impl Request {
@@ -53,7 +56,10 @@ impl Request {
         path: &Path,
         schema: &SchemaRef,
     ) -> Result<Box<dyn Encoder>> {
+        let text = |usual| csv::Csv::new(self.separator.unwrap_or(usual), self.header, self.escape);
         Ok(match self.format(path)? {
+            Format::Csv => Box::new(text(b',')),
+            Format::Tsv => Box::new(text(b'\t')),
             Format::Parquet => {
                 let compression = match self.compression.unwrap_or(Codec::Snappy) {
                     Codec::None => Compression::UNCOMPRESSED,

@@ -1,8 +1,10 @@
 //! `table.write`.
 
 mod binary;
+mod csv;
 mod format;
 
+use std::io::{IsTerminal, Write, stdout};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -13,6 +15,8 @@ use tidemill_engine::{
     ParameterKind, Pause, Progress, Refinement, Result, Setup, StreamDestination, Worker, actor,
 };
 
+use super::options;
+use super::text::Separator;
 use crate::{Table, shape, stack};
 
 /// Takes the next bytes of a file.
@@ -23,8 +27,8 @@ trait Encoder: Send {
     /// Encodes more rows, or else the end of the file.
     fn add(&mut self, cx: &Context<'_>, rows: Option<&Table>, sink: Sink<'_>) -> Result<()>;
 
-    /// Whether a column may change its type within the file.
-    fn takes_any_type(&self) -> bool {
+    /// Whether it gives text, in which a column may change its type.
+    fn is_text(&self) -> bool {
         false
     }
 }
@@ -55,8 +59,24 @@ fn write(
     format: Option<Format>,
     /// How Parquet is compressed; `"snappy"` if left out.
     compression: Option<Codec>,
+    /// What stands between cells of text, if not a comma in CSV or a tab in TSV.
+    separator: Option<Arc<str>>,
+    /// Whether text starts with a line of titles.
+    #[param(default = true)]
+    header: bool,
+    /// Whether a cell that a spreadsheet would run, such as `=1+1`, gets an apostrophe before it.
+    #[param(default = true)]
+    escape: bool,
 ) -> Result<Actor> {
-    let request = Request { format, compression };
+    let separator = match separator.as_deref().map(options::separator).transpose()? {
+        Some(Separator::Byte(byte)) if byte.is_ascii_alphanumeric() || b".+-".contains(&byte) => {
+            return Err(options::bad("`separator` cannot be a character that numbers have"));
+        }
+        Some(Separator::Byte(byte)) => Some(byte),
+        Some(Separator::Spaces) => Some(b' '),
+        None => None,
+    };
+    let request = Request { format, compression, separator, header, escape };
     let growing = setup.argument::<StreamDestination>(0);
     let is_fixed = growing.as_ref().is_ok_and(|path| path.fixed().is_some());
     if is_fixed || shape::is_chunked(setup) {
@@ -104,7 +124,8 @@ struct Appender {
 
 struct Open {
     path: PathBuf,
-    file: GrowingFile,
+    /// `None` for text on a terminal, where a binary stream may not go.
+    file: Option<GrowingFile>,
     encoder: Box<dyn Encoder>,
     schema: SchemaRef,
 }
@@ -121,14 +142,16 @@ impl Worker for Appender {
                 none => {
                     let schema = Arc::clone(table.schema());
                     let encoder = self.request.encoder(cx, &path, &schema)?;
-                    let file = self.destination.create(cx, &path)?;
+                    let is_shown = encoder.is_text() && path == *"-" && stdout().is_terminal();
+                    let file =
+                        (!is_shown).then(|| self.destination.create(cx, &path)).transpose()?;
                     none.insert(Open { path: path.clone(), file, encoder, schema })
                 }
             };
             let table = open.fitted(cx, table)?;
             open.add(cx, Some(&table))?;
         }
-        let is_wanted = self.open.as_ref().is_none_or(|open| open.file.is_wanted());
+        let is_wanted = self.open.iter().flat_map(|open| &open.file).all(GrowingFile::is_wanted);
         let ended =
             Progress { fired: cx.count(), pause: Some(Pause::Ended), ..Progress::default() };
         Ok(if is_wanted { Outputs::default() } else { Outputs::default().after(ended) })
@@ -137,7 +160,7 @@ impl Worker for Appender {
     fn finish(&mut self, cx: &Context<'_>) -> Result<Outputs> {
         if let Some(mut open) = self.open.take() {
             open.add(cx, None)?;
-            open.file.finish(cx)?;
+            open.file.iter_mut().try_for_each(|file| file.finish(cx))?;
         }
         Ok(Outputs::default())
     }
@@ -145,7 +168,10 @@ impl Worker for Appender {
 
 impl Open {
     fn add(&mut self, cx: &Context<'_>, rows: Option<&Table>) -> Result<()> {
-        self.encoder.add(cx, rows, &mut |bytes| self.file.append(bytes))
+        self.encoder.add(cx, rows, &mut |bytes| match &mut self.file {
+            Some(file) => file.append(bytes),
+            None => Ok(stdout().write_all(bytes)?),
+        })
     }
 
     /// `table` with the columns that the first table gave the file.
@@ -160,7 +186,7 @@ impl Open {
         for (place, wide) in columns.schema().fields().iter().enumerate() {
             let fault = match self.schema.fields().get(place) {
                 None => "is not in",
-                Some(_) if self.encoder.takes_any_type() => continue,
+                Some(_) if self.encoder.is_text() => continue,
                 Some(own) if own.data_type() == wide.data_type() => continue,
                 Some(_) => "has a narrower type in",
             };
