@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Timing:
 
     seconds: float
     peak_mb: float
+    # All that the program printed.
+    report: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,11 @@ class Setup:
         parser.add_argument("--quick", action="store_true", help="fewer and smaller runs")
         return Setup(**vars(parser.parse_args()))
 
-    def tidemill(self, graph: Path, threads: int, **parameters: object) -> Timing:
+    def tidemill(self, graph: Path, threads: int, *options: object, **parameters: object) -> Timing:
         settings = [
             word for pair in parameters.items() for word in ("--set", "{}={}".format(*pair))
         ]
-        return timed(self.binary, "run", graph, *settings, "--threads", threads, "--json")
+        return timed(self.binary, "run", graph, *settings, *options, "--threads", threads, "--json")
 
 
 def timed(*command: object) -> Timing:
@@ -47,14 +50,15 @@ def timed(*command: object) -> Timing:
     words = [str(word) for word in command]
     with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
         assert process.stdout
-        report = process.stdout.read()
+        printed = process.stdout.read()
         # Unlike Popen.wait, this gives the memory of one child.
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"exit status {process.returncode}: {' '.join(words)}")
     unit = 1 if sys.platform == "darwin" else 1024
-    return Timing(json.loads(report)["seconds"], usage.ru_maxrss * unit / 1e6)
+    report = json.loads(printed)
+    return Timing(report["seconds"], usage.ru_maxrss * unit / 1e6, report)
 
 
 def interleave(rounds: int, programs: Mapping[str, Callable[[], float]]) -> dict[str, float]:
