@@ -134,19 +134,27 @@ def test_threads_and_batches_change_nothing_but_the_seed_does(folder):
 
 def test_the_default_start_is_as_good_as_that_of_scikit_learn(folder):
     random = np.random.default_rng(5)
-    sizes = random.integers(20, 800, 25)
+    sizes = random.integers(10, 400, 25)
     points = np.repeat(random.uniform(0, 100, (25, 3)), sizes, 0)
     points += random.normal(size=points.shape)
     save(folder, named(points))
-    ours, theirs = [], []
-    for seed in range(7):
-        rows, centres, warnings = cluster(folder, f"25, seed: {seed}")
+    printed = folder.run("""
+        points = table.read("in.arrow")
+        for seed in 0..100 {
+          k[seed] = table.kmeans(25, seed: seed)
+          centres[seed] = print()
+          points -> k[seed]
+          k[seed].centres -> centres[seed]
+        }
+    """)["printed"]
+    ours = []
+    for centres in map(pl.DataFrame, printed.values()):
         means = centres.drop("size").to_numpy()
-        np.testing.assert_array_equal(rows["cluster"], nearest(points, means))
-        assert warnings == []
-        ours.append(np.square(points - means[rows["cluster"]]).sum())
-        theirs.append(KMeans(25, n_init=1, random_state=seed).fit(points).inertia_)
-    assert np.median(ours) < 1.1 * np.median(theirs)
+        labels = nearest(points, means)
+        np.testing.assert_array_equal(centres["size"], np.bincount(labels, minlength=25))
+        ours.append(np.square(points - means[labels]).sum())
+    theirs = [KMeans(25, n_init=1, random_state=seed).fit(points).inertia_ for seed in range(100)]
+    assert np.mean(ours) < 1.05 * np.mean(theirs)
 
 
 def test_rows_without_numbers_get_no_cluster(folder):

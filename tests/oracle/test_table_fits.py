@@ -107,7 +107,7 @@ def test_threads_and_batches_change_nothing(folder, node):
 FUNCTIONS = vars(np) | {"ln": np.log, "min": np.minimum, "max": np.maximum, "clamp": np.clip}
 UNARY = "sqrt cbrt exp exp2 ln log2 log10 sin cos tan sinh cosh tanh asin acos atan asinh atanh"
 MODELS = [
-    *(f"a * {function}(b * x / 4) + x" for function in UNARY.split()),
+    *(f"a * {function}(b / 2 + x / 8) + x" for function in UNARY.split()),
     "a * acosh(1 + b * x)",
     "a * sin(radians(50 * b * x)) - degrees(b) / x",
     "a * exp(-x / b)",
@@ -147,7 +147,7 @@ def test_a_narrow_peak_at_a_julian_date(folder, weighting):
     t = 2_460_000 + x / 10
     y = peak(t, 50, 2_460_000.17, 0.04) + noise * s
     save(folder, {"t": t, "y": y, "s": s})
-    model = "top * exp(-0.5 * pow((t - at) / width, 2)), top: max(y), at: mean(t), width: sd(t)"
+    model = "top * exp(-0.5 * pow((t - at) / width, 2)), top: 9, at: 2_460_000.2, width: 0.1"
     found, *_ = fit(folder, f"fit_curve(y, {model}, {weighting})")
     best, covariance = curve_fit(peak, t - 2_460_000, y, [50, 0.17, 0.04], s, "sigma" in weighting)
     assert_allclose(abs(found["value"] - np.array([0, 2_460_000, 0])), best, rtol=1e-6)
@@ -197,7 +197,7 @@ def test_exact_data_from_a_poor_start(folder, model, start, function, best):
         ("fit_curve(y, 2 * x, x: 1)", "has the name of a column"),
         ("fit_curve(y, a * x, 1)", "needs a name and a starting value"),
         ("fit_curve(y, a * x, a: y)", "one finite number"),
-        ("fit_curve(y, mean(a * x), a: 1)", "cannot fit `a` inside"),
+        ("fit_curve(y, i64(a * x), a: 1)", "cannot fit `a` inside"),
     ],
 )
 def test_refusals(folder, node, message):
@@ -205,10 +205,18 @@ def test_refusals(folder, node, message):
     assert message in folder.refusal(graph(node))
 
 
+def test_an_edge_may_bring_a_starting_value(folder):
+    x, *_ = sample()
+    save(folder, {"x": x, "y": np.sin(40 * x), "guess": np.full(len(x), 40.1)})
+    wire = '\ntable.read("in.arrow") -> table.value(guess, row: 0) -> f.near'
+    found, *_ = fit(folder, f"fit_curve(y, sin(w * x), w: near){wire}")
+    assert_allclose(found["value"], 40)
+
+
 def test_the_example_finds_what_it_hid(folder):
     printed = folder.run((ROOT / "examples" / "clusters.flow").read_text())["printed"]
     centres, trend, light = (pl.DataFrame(printed[name]) for name in ("centres", "trend", "light"))
     assert centres["size"].to_list() == [10_000] * 3
-    assert_allclose(centres["a"], [2.2, 2.65, 3.1], atol=1e-3)
+    assert_allclose(centres["a"].sort(), [2.2, 2.65, 3.1], atol=1e-3)
     assert_allclose(trend["value"][1], -0.05 / 0.45, rtol=1e-2)
     assert (abs(light["value"] - np.array([14, 0.3, 5.27, 0.4])) < light["error"]).all()

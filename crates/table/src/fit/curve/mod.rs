@@ -29,7 +29,7 @@ fn fit_curve(
     y: &Term,
     /// A formula of columns and unknowns, as in `a * exp(-t / tau)`.
     model: &Term,
-    /// Each unknown with its starting value, as in `a: max(y), tau: 10`.
+    /// Each unknown with its starting value, as in `a: 1, tau: 10`.
     unknowns: &Terms,
     /// How much each row counts, relative to the others.
     weight: &Option<Term>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, Float64Array};
 use arrow_buffer::NullBuffer;
-use tidemill_engine::{Context, Error, Result, Term};
+use tidemill_engine::{Context, Error, Result, Term, Value};
 
 use super::slope::slope;
 use crate::fit::observed::{Observed, column_of};
@@ -71,7 +71,7 @@ impl<'a> Model<'a> {
         // A row is left out for what is in the table, never for what the unknowns make of it.
         let read = expr.free_names().into_iter().filter_map(|(name, _)| table.column(&name).ok());
         let floats: Vec<Column> = read.filter(|column| column.data_type.is_floating()).collect();
-        let start = unknowns.iter().map(|unknown| starting_value(cx, table, unknown));
+        let start = unknowns.iter().map(|unknown| starting_value(cx, unknown));
         let start = start.collect::<Result<Vec<f64>>>()?;
         let values = model.formula_at(cx, &start)?.1.reals()?;
         let present = values.iter().map(|part| part.unary(|_| 0.0));
@@ -170,13 +170,11 @@ fn without_nulls(column: &Column) -> Result<Column> {
     Ok(column_of(&column.name, column.reals()?.into_iter().map(filled)))
 }
 
-fn starting_value(cx: &Context<'_>, table: &Table, unknown: &Term) -> Result<f64> {
-    let parts = formula::evaluate(cx, table, unknown)?.reals().map_err(|e| e.at(unknown.span))?;
-    let mut numbers = parts.iter().flatten();
-    // A table without rows is refused for that.
-    let first = numbers.next().unwrap_or(Some(0.0));
-    first.filter(|x| x.is_finite() && numbers.all(|other| other == first)).ok_or_else(|| {
-        let message = "a starting value must be one finite number, such as `2` or `mean(x)`";
-        Error::coded("bad-start", message).at(unknown.span)
+fn starting_value(cx: &Context<'_>, unknown: &Term) -> Result<f64> {
+    let number = cx.formula(unknown)?.as_constant().and_then(Value::as_real);
+    number.filter(|number| number.is_finite()).ok_or_else(|| {
+        let help = "to take it from a table, wire `table.value` to a name that stands here";
+        let error = Error::coded("bad-start", "a starting value must be one finite number");
+        error.at(unknown.span).help(help)
     })
 }

@@ -70,7 +70,7 @@ impl Screen {
             let mut label = S::u32s::splat(simd, 0);
             for group in self.groups.chunks_exact(self.width + 1) {
                 let mut scores = [norms; GROUP];
-                for (score, norm) in scores.iter_mut().zip(group[0]) {
+                for (score, &norm) in scores.iter_mut().zip(&group[0]) {
                     *score = [score[0] + norm, score[1] + norm];
                 }
                 for (column, factors) in tile.iter().zip(&group[1..]) {
@@ -80,7 +80,7 @@ impl Screen {
                         *score = [x[0].mul_add(factor, score[0]), x[1].mul_add(factor, score[1])];
                     }
                 }
-                for score in scores {
+                for score in &scores {
                     for half in 0..2 {
                         let tagged = S::f32s::from_bits(score[half].to_bits() & digits | label);
                         second[half] = second[half].min(best[half].max(tagged));
@@ -122,9 +122,10 @@ pub fn gather<S: Simd>(
             };
             let ((a, b), (c, d)) = (load(0).interleave(load(2)), load(1).interleave(load(3)));
             let ((a, c), (b, d)) = (a.interleave(c), b.interleave(d));
-            for (column, four) in columns.iter_mut().zip([a, c, b, d]) {
-                four.store_slice(&mut column.0[4 * at..][..4]);
-            }
+            a.store_slice(&mut columns[0].0[4 * at..][..4]);
+            c.store_slice(&mut columns[1].0[4 * at..][..4]);
+            b.store_slice(&mut columns[2].0[4 * at..][..4]);
+            d.store_slice(&mut columns[3].0[4 * at..][..4]);
         }
     }
 }

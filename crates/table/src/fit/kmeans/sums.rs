@@ -120,7 +120,7 @@ impl Sums {
                 read.iter_mut()
                     .zip(moves)
                     .for_each(|(to, moved)| *to = numbers[usize::from(moved.row)]);
-                for (moved, number) in moves.iter().zip(read) {
+                for (moved, &number) in moves.iter().zip(&read) {
                     let (bin, value) = split(number, top);
                     sums[bin * k + usize::from(moved.from)] -= value;
                     sums[bin * k + usize::from(moved.to)] += value;
