@@ -107,7 +107,7 @@ def test_threads_and_batches_change_nothing(folder, node):
 FUNCTIONS = vars(np) | {"ln": np.log, "min": np.minimum, "max": np.maximum, "clamp": np.clip}
 UNARY = "sqrt cbrt exp exp2 ln log2 log10 sin cos tan sinh cosh tanh asin acos atan asinh atanh"
 MODELS = [
-    *(f"a * {function}(b / 2 + x / 8) + x" for function in UNARY.split()),
+    *(f"a * {function}(0.3 + b * x / 5) + x" for function in UNARY.split()),
     "a * acosh(1 + b * x)",
     "a * sin(radians(50 * b * x)) - degrees(b) / x",
     "a * exp(-x / b)",
