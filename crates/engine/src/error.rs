@@ -134,6 +134,10 @@ impl Error {
         self
     }
 
+    pub(crate) fn code(&self) -> &'static str {
+        self.0.diagnostic.code
+    }
+
     pub(crate) fn is_cancelled(&self) -> bool {
         self.0.cause == Cause::Cancelled
     }

@@ -55,6 +55,7 @@ mod resources;
 mod run;
 mod token;
 mod trace;
+mod values;
 
 pub use actor::{
     Actor, Alarm, Argument, Checked, Context, Definition, Extent, Foreseen, Given, MOST_TWINS,
@@ -66,7 +67,7 @@ pub use cancel::Cancel;
 pub use error::{Error, Result};
 pub use files::{
     Arrived, Destination, GrowingFile, Input, InputFile, InputFiles, InputPath, InputPaths,
-    LiveInput, LiveReader, Opener, StoredInput, StreamDestination, write_whole,
+    LiveInput, LiveReader, Opener, StoredInput, StreamDestination, Watched, write_whole,
 };
 pub use memory::{Buffer, Reservation};
 pub use num_complex::Complex32;
@@ -126,7 +127,8 @@ pub use tidemill_graph::{Firing, ParameterKind, Rate, Term};
 /// `outputs(out)` declare ports of any type and rate 1, for `refine` to settle, and a bare `source`
 /// says that it starts a stream.
 pub use tidemill_macros::actor;
-pub use token::{Batch, Facts, List, Mask, Token, Writer};
+pub use token::{Batch, Decoder, Encoder, Facts, List, Mask, Token, Writer};
+pub use values::Cache;
 
 /// What the code from [`macro@actor`] refers to.
 #[doc(hidden)]

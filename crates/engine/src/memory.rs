@@ -1,12 +1,13 @@
 //! Large buffers: counted against the memory limit, and reused.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use memmap2::MmapMut;
 use parking_lot::Mutex;
 
 use crate::error::{Cause, Error, Result};
+use crate::values::Memo;
 
 /// From this size on, a buffer is mapped and kept for reuse. Below it the allocator does as well.
 const LARGE: usize = 256 << 10;
@@ -24,6 +25,8 @@ struct Ledger {
     peak: usize,
     /// Oldest first.
     spare: Vec<MmapMut>,
+    /// Holds results that give way to anything else.
+    memo: Weak<Memo>,
 }
 
 impl Memory {
@@ -39,8 +42,26 @@ impl Memory {
         self.ledger.lock().peak
     }
 
+    pub(crate) fn evict_from(&self, memo: &Arc<Memo>) {
+        self.ledger.lock().memo = Arc::downgrade(memo);
+    }
+
     /// Counts `bytes` against the limit until the result is dropped.
     pub(crate) fn reserve(self: &Arc<Self>, bytes: usize) -> Result<Reservation> {
+        loop {
+            let refusal = match self.try_reserve(bytes) {
+                Err(refusal) if bytes <= self.limit => refusal,
+                outcome => return outcome,
+            };
+            let memo = self.ledger.lock().memo.upgrade();
+            if !memo.ok_or(refusal)?.evict() {
+                // Another thread may have made room meanwhile.
+                return self.try_reserve(bytes);
+            }
+        }
+    }
+
+    fn try_reserve(self: &Arc<Self>, bytes: usize) -> Result<Reservation> {
         let mut ledger = self.ledger.lock();
         let Some(used) = ledger.used.checked_add(bytes).filter(|used| *used <= self.limit) else {
             let [more, used, limit] = [bytes, ledger.used, self.limit].map(megabytes);

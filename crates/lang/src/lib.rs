@@ -54,8 +54,13 @@ pub struct Loaded {
 /// Builds the graph in a file, `.flow` or SDF3 XML. Each setting is the name of a `param` and its
 /// value as typed after `--set`; a fault in one has the code `bad-setting`.
 pub fn load(path: &Path, settings: &[(String, String)]) -> Loaded {
+    load_from(path, settings, &Disk)
+}
+
+/// As [`load`], with imports read from `files`.
+pub fn load_from(path: &Path, settings: &[(String, String)], files: &dyn Files) -> Loaded {
     match read_source(path) {
-        Ok(text) => load_text(path, &text, settings),
+        Ok(text) => load_with(path, &text, settings, files),
         Err(cause) => {
             let diagnostics = vec![program::unreadable(path, &cause)];
             Loaded { graph: None, sources: Sources::default(), diagnostics }

@@ -8,7 +8,9 @@ mod memory;
 mod relate;
 mod rows;
 pub mod shape;
+mod show;
 pub mod stack;
+mod store;
 mod table;
 
 pub use column::Column;

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
 use serde_json::{Map, Value as Json};
-use tidemill_engine::{Error, Resources, Result, Token, Type};
+use tidemill_engine::{Decoder, Encoder, Error, Resources, Result, Token, Type};
 
-use crate::{Column, column, failed, memory};
+use crate::{Column, column, failed, memory, show, store};
 
 /// No batch has more rows than this, so that batches are the pieces that threads share.
 pub const BATCH_ROWS: usize = 1 << 16;
@@ -197,5 +197,17 @@ impl Token for Table {
         };
         let batches = self.batches.iter();
         batches.flat_map(|batch| (0..batch.num_rows()).map(move |at| row(batch, at))).collect()
+    }
+
+    fn to_text(&self, most_lines: Option<usize>) -> Option<String> {
+        Some(show::text(self, most_lines))
+    }
+
+    fn encode(tokens: &[Self], out: &mut Encoder<'_>) -> Result<()> {
+        tokens.iter().try_for_each(|table| store::encode(table, out))
+    }
+
+    fn decode(count: usize, input: &mut Decoder<'_>) -> Result<Vec<Self>> {
+        (0..count).map(|_| store::decode(input)).collect()
     }
 }

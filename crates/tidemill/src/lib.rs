@@ -85,5 +85,5 @@ pub use tidemill_table as table;
 /// Every actor that comes with Tidemill.
 pub fn registry() -> engine::Registry {
     let libraries = [image::ACTORS, &signal::actors(), &table::actors(), nbody::ACTORS];
-    engine::Registry::default().with(&libraries.concat())
+    engine::Registry::default().with(&libraries.concat()).storing::<table::Table>()
 }

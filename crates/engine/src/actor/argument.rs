@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tidemill_expr::{Expr, ExprKind, FilePath, Name, Type, Value};
 use tidemill_graph::{Bound, Fallback, Parameter, ParameterKind, Signature, Template};
 
+use crate::files::Reads;
 use crate::run::{Site, Values};
 use crate::token::token_of;
 use crate::{Batch, Destination, Error, Rate, Resources, Result};
@@ -34,6 +35,7 @@ pub struct Setup<'a> {
     pub(crate) resources: &'a Resources,
     pub(crate) parameters: &'a [Parameter],
     pub(crate) values: &'a Values,
+    pub(crate) reads: &'a Reads<'a>,
     /// The files that the node will write, for the engine to claim before the run.
     pub(crate) destinations: RefCell<Vec<Destination>>,
 }

@@ -97,6 +97,10 @@ pub struct Waker {
 }
 
 impl Waker {
+    pub(crate) fn new(resources: &Resources) -> Self {
+        Waker { is_woken: Arc::default(), pool: Arc::downgrade(&resources.pool) }
+    }
+
     /// Has it tried soon. A call that comes just before it pauses is not lost.
     pub fn wake(&self) {
         self.is_woken.store(true, Ordering::SeqCst);

@@ -1,28 +1,33 @@
 //! The actors that graphs may name, and checking a graph against them.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use tidemill_analysis::Proof;
 use tidemill_expr::{FilePath, Name, Signal, Type, Value};
 use tidemill_graph::{
-    Arguments, Bound, Catalog, Declaration, Diagnostic, Graph, Parameter, Rate, Signature, Term,
-    Varying, Wiring,
+    Arguments, Bound, Catalog, Declaration, Diagnostic, Graph, Parameter, ParameterKind, Rate,
+    Signature, Term, Varying, Wiring,
 };
 
 use super::Definition;
 use crate::files::Pipes;
 use crate::resources::guarded;
-use crate::token::type_of;
-use crate::{Error, Facts, Result};
+use crate::token::{Decode, core_decoders, decoder, type_of};
+use crate::{Error, Facts, Result, Token, Watched};
 
 /// The actors that graphs may name.
 #[derive(Clone)]
 pub struct Registry {
     definitions: BTreeMap<Name, Arc<Definition>>,
+    /// Those that were added singly.
+    singles: BTreeSet<Name>,
+    /// By the name of a token's type.
+    decoders: BTreeMap<String, Decode>,
     pub(crate) pipes: Pipes,
+    pub(crate) watched: Option<Watched>,
 }
 
 /// What checking a graph found.
@@ -53,7 +58,9 @@ impl Checked {
 /// A registry of the core actors, which need no library.
 impl Default for Registry {
     fn default() -> Self {
-        Registry { definitions: BTreeMap::new(), pipes: Pipes::default() }
+        let (definitions, singles, pipes) = Default::default();
+        let decoders = core_decoders().collect();
+        Registry { definitions, singles, decoders, pipes, watched: None }
             .with(crate::builtin::ACTORS)
     }
 }
@@ -81,14 +88,29 @@ impl Registry {
         self
     }
 
+    /// This registry, able to read tokens of type `T` back from a cache on disk.
+    #[must_use]
+    pub fn storing<T: Token>(mut self) -> Self {
+        self.decoders.extend([decoder::<T>()]);
+        self
+    }
+
+    /// This registry, telling `watched` of the inputs that a check comes across.
+    #[must_use]
+    pub fn telling(self, watched: &Watched) -> Self {
+        Registry { watched: Some(watched.clone()), ..self }
+    }
+
     /// Adds an actor, and returns the name that nodes must call it by: its own, or else that with
-    /// a number.
+    /// a number. It may hold closures, of which no name says what they do, so its results are never
+    /// remembered.
     pub fn add(&mut self, definition: Definition) -> Name {
         let mut name = Name::from(definition.declaration.name);
         if self.definitions.contains_key(&name) {
             name = format!("{name}#{}", self.definitions.len()).into();
         }
         self.definitions.insert(name.clone(), Arc::new(definition));
+        self.singles.insert(name.clone());
         name
     }
 
@@ -115,6 +137,14 @@ impl Registry {
 
     pub(crate) fn definition(&self, actor: &str) -> &Definition {
         &self.definitions[actor]
+    }
+
+    pub(crate) fn is_single(&self, actor: &str) -> bool {
+        self.singles.contains(actor)
+    }
+
+    pub(crate) fn decoder(&self, token_type: &str) -> Option<Decode> {
+        self.decoders.get(token_type).copied()
     }
 
     pub(crate) fn at_depth(&self, depth: usize) -> Nested<'_> {
@@ -145,6 +175,15 @@ impl Catalog for Nested<'_> {
         inputs: &[Type],
     ) -> Result<Signature, Vec<Diagnostic>> {
         let Definition { declaration, refine, .. } = self.registry.definition(actor);
+        if let Some(watched) = &self.registry.watched {
+            for (parameter, given) in declaration.parameters.iter().zip(&arguments.0) {
+                if let (ParameterKind::Input, Bound::Constant(Value::Path(pattern))) =
+                    (&parameter.kind, given)
+                {
+                    watched.add_pattern(pattern);
+                }
+            }
+        }
         let refined = |keeps_names| {
             let mut node = Refinement {
                 signature: declaration.signature.clone(),

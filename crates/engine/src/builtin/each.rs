@@ -8,8 +8,9 @@ use tidemill_graph::{
 };
 
 use crate::actor::{Nested, parameter};
+use crate::error::Cause;
 use crate::plan::OutputId;
-use crate::run::{BoundGraph, Site};
+use crate::run::{BoundGraph, Place, Site};
 use crate::{
     Actor, Batch, Checked, Context, Definition, Error, Extent, Facts, Foreseen, InputPaths,
     Outputs, Refinement, Resources, Result, Setup, Worker,
@@ -20,7 +21,7 @@ Runs a graph once for each file or folder that matches, with fresh state.
 
 The graph's first argument is the path. Its outputs become this node's: a value gives one token for
 each file, and a stream gives all its tokens, file after file. Files run side by side, and one whose
-inputs are missing or unreadable costs only itself.";
+run fails costs only itself: it leaves a hole.";
 
 /// Also stops a graph that passes itself to `each`.
 const MAX_DEPTH: usize = 4;
@@ -92,7 +93,8 @@ fn create(setup: &Setup<'_>) -> Result<Actor> {
     let each = Each { files: paths.to_vec().into(), template: setup.argument(1)? };
     let mut foreseen = vec![Some(Vec::new()); setup.site.wired().signature.outputs.len()];
     for (firing, file) in paths.iter().enumerate() {
-        let graph = match each.bind(setup.site, setup.resources, firing) {
+        let bound = each.bind(Place::Rehearsal, setup.site, setup.resources, firing);
+        let graph = match bound.map_err(|error| each.confine(error, firing, setup.resources)) {
             Err(error) if !error.is_unreadable() => return Err(error),
             bound => bound.ok(),
         };
@@ -125,25 +127,43 @@ struct Each {
 }
 
 impl Each {
-    fn bind(&self, site: Site<'_>, resources: &Resources, firing: usize) -> Result<BoundGraph> {
+    fn bind<'a>(
+        &self,
+        place: fn(Site<'a>, u64) -> Place<'a>,
+        site: Site<'a>,
+        resources: &Resources,
+        firing: usize,
+    ) -> Result<BoundGraph> {
         let path = &self.files[firing].path;
-        let built = build(&*self.template, path, site.run.registry.at_depth(site.scope.depth()));
-        let bound = built.and_then(|(checked, outputs)| {
-            let outputs = outputs.into_iter().map(|(_, output)| output).collect();
-            BoundGraph::new(site.run, resources, checked, outputs, Some((site, firing as u64)))
-        });
-        bound.map_err(|mut error| {
-            error.0.diagnostic.notes.push(format!("in the run for `{}`", path.resolve().display()));
-            error
-        })
+        let (checked, outputs) =
+            build(&*self.template, path, site.run.registry.at_depth(site.scope.depth()))?;
+        let outputs = outputs.into_iter().map(|(_, output)| output).collect();
+        BoundGraph::new(site.run, resources, checked, outputs, place(site, firing as u64))
+    }
+
+    /// Names the file whose run has failed, and makes the failure a hole. A clash between files
+    /// concerns all runs, and so does a lack of memory while others have some.
+    fn confine(&self, mut error: Error, firing: usize, resources: &Resources) -> Error {
+        let place = format!("in the run for `{}`", self.files[firing].path.resolve().display());
+        let is_clash = matches!(error.code(), "output-twice" | "output-is-input" | "pipe-twice");
+        let is_crowded = error.is_memory() && resources.threads() > 1;
+        if error.is_unreadable() || error.is_cancelled() || is_clash || is_crowded {
+            return error.note(place);
+        }
+        error.0.diagnostic.message = format!("{place}, {error}");
+        error.0.cause = Cause::Unreadable;
+        error
     }
 }
 
 impl Worker for Each {
     fn fire(&mut self, cx: &Context<'_>, _: &mut [Batch]) -> Result<Outputs> {
-        let graph = self.bind(cx.site, cx, cx.firings.start as usize)?;
+        let firing = cx.firings.start as usize;
+        let bound = self.bind(Place::Within, cx.site, cx, firing);
+        let given = bound.and_then(|graph| graph.run(cx.site.run, cx));
+        let given = given.map_err(|error| self.confine(error, firing, cx))?;
         let mut outputs = Outputs::default();
-        for (port, batches) in graph.run(cx.site.run, cx)?.into_iter().enumerate() {
+        for (port, batches) in given.into_iter().enumerate() {
             for mut batch in batches {
                 batch.facts = batch.facts.as_ref().or(cx.facts).map(unnumbered);
                 outputs.give(port, batch);

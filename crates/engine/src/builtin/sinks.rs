@@ -44,18 +44,22 @@ fn list_type(node: &mut Refinement<'_>) -> Result<()> {
 
 /// Shows each token on a line of standard output, or under `printed` with `--json`.
 ///
-/// An image is shown by its file, size and type. Where a graph prints from several nodes, their
-/// lines start with the node's name and come when the run ends.
+/// An image is shown by its file, size and type, and a table in columns. Where a graph prints from
+/// several nodes, their lines start with the node's name and come when the run ends.
 #[actor("print", finish = report)]
 fn print(cx: &Context<'_>, #[state] held: &mut Held<Json>, #[input] tokens: &Batch) -> Result<()> {
+    let reader = cx.site.run.options.observer.as_ref().filter(|observer| observer.prints());
+    let texts = reader.and_then(|reader| tokens.texts(reader.most_lines()));
+    let plain = texts.is_none().then(|| tokens.json());
+    let mut shown = texts.into_iter().flatten().chain(plain.into_iter().flatten());
     match direct_observer(cx) {
         Some(observer) => {
             cx.site.run.has_printed.store(true, Ordering::Relaxed);
-            observer.print(&mut tokens.json())?;
+            observer.print(&mut shown)?;
         }
         None => {
             held.1.push(cx.reserve(tokens.len() * size_of::<Json>())?);
-            held.0.extend(tokens.json());
+            held.0.extend(shown);
         }
     }
     Ok(())

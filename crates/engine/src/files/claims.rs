@@ -11,7 +11,7 @@ use tidemill_expr::Name;
 use tidemill_graph::Diagnostic;
 
 use crate::run::{Address, Site};
-use crate::{Error, Facts, Result};
+use crate::{Error, Facts, Result, Watched};
 
 const NULL_DEVICE: &str = "/dev/null";
 
@@ -28,6 +28,8 @@ pub(crate) struct Claims {
     listeners: Mutex<HashMap<PathBuf, Address>>,
     /// For each file that is unfinished, its name until then, and what to say if it stays so.
     partial: Mutex<BTreeMap<PathBuf, (PathBuf, Diagnostic)>>,
+    /// Told of each output.
+    watched: Option<Watched>,
 }
 
 struct Use {
@@ -52,6 +54,10 @@ impl Claim {
 }
 
 impl Claims {
+    pub(crate) fn new(watched: Option<Watched>) -> Self {
+        Claims { watched, ..Claims::default() }
+    }
+
     pub(crate) fn read(&self, path: &Path) -> Result<()> {
         // Standard input is not standard output, though `-` names both.
         let real = self.identify(path);
@@ -75,6 +81,7 @@ impl Claims {
         // Nothing is lost by sending many tokens to the null device.
         if real != Path::new(NULL_DEVICE) {
             self.enter(path, &real, Some(claim))?;
+            self.watched.iter().for_each(|watched| watched.add_output(&real));
         }
         Ok(real)
     }
@@ -192,7 +199,7 @@ fn twice(path: &Path, first: &Claim, second: &Claim) -> Error {
 }
 
 /// The path with no link or `..` in it, whether it exists yet or not.
-fn real_path(path: &Path) -> PathBuf {
+pub(super) fn real_path(path: &Path) -> PathBuf {
     if let Ok(real) = path.canonicalize() {
         return real;
     }

@@ -55,12 +55,15 @@ impl Deref for InputPaths {
 
 fn list(given: Given<'_>, wanted: fn(&FilePath) -> bool) -> Result<Vec<Facts>> {
     let pattern = super::expand_home(given.path()?);
+    given.setup.reads.pattern(&pattern);
     let files = matching(&pattern, wanted)?;
     if files.is_empty() {
         return Err(no_match(&pattern));
     }
     for file in &files {
-        given.setup.site.run.claims.read(&file.path.resolve())?;
+        let path = file.path.resolve();
+        given.setup.site.run.claims.read(&path)?;
+        given.setup.reads.file(&path);
     }
     Ok(files)
 }

@@ -8,9 +8,9 @@ use tidemill_expr::{FilePath, Value};
 use tidemill_graph::ParameterKind;
 
 use super::input::{matching, no_match};
-use super::{LiveInput, Pipes};
+use super::{LiveInput, Reads};
 use crate::run::Site;
-use crate::{Argument, Error, Facts, Given, Refinement, Result, Setup};
+use crate::{Argument, Error, Facts, Given, Refinement, Registry, Result, Setup};
 
 /// A parameter that names one file, which the actor opens with an [`Opener`]. Mark it
 /// `structural`: a [`StreamDestination`](super::StreamDestination) downstream may then insert the
@@ -23,7 +23,14 @@ impl Argument for InputPath {
     }
 
     fn read(given: Given<'_>) -> Result<Self> {
-        given.convert(Self::from_value)
+        let (input, reads) = (given.convert(Self::from_value)?, given.setup.reads);
+        reads.pattern(&input.0);
+        if reads.memo.is_some()
+            && let Ok(facts) = input.facts()
+        {
+            reads.file(&facts.path.resolve());
+        }
+        Ok(input)
     }
 
     fn from_value(value: Value) -> Option<Self> {
@@ -67,40 +74,43 @@ impl InputPath {
 /// Opens the inputs of one node.
 #[derive(Clone, Copy)]
 pub struct Opener<'a> {
-    pipes: &'a Pipes,
+    registry: &'a Registry,
     /// `None` until the run.
-    site: Option<Site<'a>>,
+    site: Option<(Site<'a>, &'a Reads<'a>)>,
 }
 
 impl<'a> Refinement<'a> {
     /// Opens files, to look at their headers.
     pub fn opener(&self) -> Opener<'a> {
-        Opener { pipes: &self.catalog.registry.pipes, site: None }
+        Opener { registry: self.catalog.registry, site: None }
     }
 }
 
 impl<'a> Setup<'a> {
-    /// Opens files, to which the run will then not write.
+    /// Opens files, to which the run will then not write. Each path that it is asked for counts as
+    /// an input of the node, also one that does not exist.
     pub fn opener(&self) -> Opener<'a> {
-        Opener { pipes: &self.site.run.registry.pipes, site: Some(self.site) }
+        Opener { registry: &self.site.run.registry, site: Some((self.site, self.reads)) }
     }
 }
 
 impl Opener<'_> {
     /// Opens a file, a pipe or `-`. Nothing is read yet.
     pub fn open(&self, path: &Path) -> Result<Input> {
-        if let Some(site) = self.site {
+        self.registry.watched.iter().for_each(|watched| watched.add(path));
+        if let Some((site, reads)) = self.site {
             site.run.claims.read(path)?;
+            reads.file(path);
         }
         let refusal = |error: io::Error| match error.kind() {
             ErrorKind::NotFound => Error::missing(format!("there is no file `{}`", path.display())),
             _ => Error::unreadable(format!("cannot open `{}`: {error}", path.display())),
         };
         if path.as_os_str() == "-" || !path.metadata().map_err(refusal)?.is_file() {
-            if let Some(site) = self.site {
+            if let Some((site, _)) = self.site {
                 site.run.claims.read_pipe(path, site.address(0))?;
             }
-            return Ok(Input::Live(self.pipes.open(path, self.site.is_some())));
+            return Ok(Input::Live(self.registry.pipes.open(path, self.site.is_some())));
         }
         let file = File::open(path).map_err(refusal)?;
         Ok(Input::Stored(StoredInput { len: file.metadata().map_err(refusal)?.len(), file }))
@@ -136,8 +146,8 @@ impl Input {
 
 /// A regular file, which any number of threads can read at once.
 pub struct StoredInput {
-    file: File,
-    len: u64,
+    pub(super) file: File,
+    pub(super) len: u64,
 }
 
 impl StoredInput {

@@ -231,7 +231,7 @@ impl Machine<'_> {
         cell.fired += count;
         cell.real += if firing.is_dummy { 0 } else { count };
         let before = cell.wants.take();
-        let is_draining = cell.node.is_live() && self.setting.resources.cancel.is_draining();
+        let is_draining = cell.node.is_live() && self.setting.resources.cancel.is_interrupted();
         if is_draining && cell.limit == cell.node.limit {
             cell.limit = cell.fired.saturating_add(LAST_FIRINGS).min(cell.limit - 1);
         }

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use tidemill_graph::{Diagnostic, ParameterKind, Role};
+use tidemill_graph::{Diagnostic, ParameterKind};
 
 use super::bind::actor_name;
 use super::board::Standing;
 use super::line::Line;
-use super::report::Fill;
+use super::report::{Fill, Origin};
 use super::schedule::{Runner, Schedule};
 use super::{Note, Site};
 use crate::plan::{Edge, Network, OutputId, Plan, Stage, Target, explain, needed};
@@ -30,8 +30,8 @@ pub(super) fn close(
     let counts = with_dummies(network, &schedule.board.nodes, fired);
     for (node, (count, dummies)) in network.nodes.iter().zip(counts) {
         for site in node.members.iter().map(|&member| graph.site(run, member)) {
-            let computed = site.wired().role != Role::Stream && is_ok;
-            site.note(Note::Fired { node: site.name(), count, dummies, computed });
+            let origin = (site.is_value() && is_ok).then_some(Origin::Computed);
+            site.note(Note::Fired { node: site.name(), count, dummies, origin });
             if is_ok {
                 run.retract(site.address(count), site.address(u64::MAX));
             }

@@ -15,10 +15,12 @@ use tidemill_graph::{Bound, Firing, NodeKind, Rate, Role, WiredNode};
 
 use super::{Address, Run, Scope, Site, Values, preflight};
 use crate::actor::{Closure, supply};
+use crate::files::{Reads, Sighting};
 use crate::plan::{ENDLESS, Model, OutputId, Plan};
 use crate::resources::guarded;
 use crate::{
-    Actor, Batch, Checked, Context, Destination, Error, Facts, Outputs, Resources, Result, Setup,
+    Actor, Batch, Checked, Context, Destination, Error, Extent, Facts, Outputs, Resources, Result,
+    Setup,
 };
 
 /// A graph that is ready to run, any number of times.
@@ -41,6 +43,10 @@ pub(crate) struct BoundGraph {
     pub(super) needs: Vec<Vec<usize>>,
     /// For each unit, the nodes that some sink or output depends on. The others never fire.
     pub(super) wanted: Vec<Vec<usize>>,
+    /// The unit that may never end.
+    pub(super) lasting: Option<usize>,
+    /// For each node, whether its results may be remembered. Empty if none can be.
+    pub(super) is_keyed: Vec<bool>,
     /// The facts of each token on an output, where they are known before the run.
     pub(crate) foreseen: Mutex<HashMap<OutputId, Arc<[Arc<Facts>]>>>,
     actors: Vec<OnceLock<Made>>,
@@ -53,28 +59,39 @@ pub(crate) struct Made {
     /// The arguments that name integer parameters, by place.
     pub(crate) varying: Vec<(usize, Closure)>,
     pub(crate) destinations: Vec<Destination>,
+    /// The files that it reads, if its results may be remembered.
+    files: Vec<Sighting>,
+}
+
+/// Where a graph is bound, and what for.
+#[derive(Clone, Copy)]
+pub(crate) enum Place<'a> {
+    Top,
+    /// Within a firing of a node.
+    Within(Site<'a>, u64),
+    /// The same, only to claim its files.
+    Rehearsal(Site<'a>, u64),
 }
 
 impl BoundGraph {
-    /// Binds a graph, at the top of the run or `within` a firing of a node.
     pub(crate) fn new(
         run: &Run,
         resources: &Resources,
         checked: Checked,
         outputs: Vec<OutputId>,
-        within: Option<(Site<'_>, u64)>,
+        place: Place<'_>,
     ) -> Result<Self> {
         let accepted = checked.is_accepted();
         let (Some(wiring), Some(proof), true) = (checked.wiring, checked.proof, accepted) else {
             return Err(Error::rejected(checked.diagnostics));
         };
-        let (address, prefix, instance) = match within {
-            Some((site, firing)) => {
+        let (address, prefix, instance) = match place {
+            Place::Within(site, firing) | Place::Rehearsal(site, firing) => {
                 let instance =
                     format!("{}{}[{firing}].", site.scope.instance, site.wired().node.name);
                 (site.address(firing), site.name() + ".", instance)
             }
-            None => (Address::new(), String::new(), String::new()),
+            Place::Top => (Address::new(), String::new(), String::new()),
         };
         let nodes = 0..wiring.nodes.len();
         let mut regions = vec![0; nodes.len()];
@@ -99,11 +116,13 @@ impl BoundGraph {
             iterations: run
                 .options
                 .iterations
-                .filter(|_| within.is_none())
+                .filter(|_| matches!(place, Place::Top))
                 .or(is_abstract.then_some(1)),
             regions,
             needs: wiring.units.iter().map(|unit| unit.needs.clone()).collect(),
             wanted: Vec::new(),
+            lasting: None,
+            is_keyed: Vec::new(),
             foreseen: Mutex::default(),
             actors: nodes.map(|_| OnceLock::new()).collect(),
             plans: wiring.units.iter().map(|_| OnceLock::new()).collect(),
@@ -111,6 +130,9 @@ impl BoundGraph {
             outputs,
         };
         graph.find_wanted();
+        if run.memo.is_some() && !matches!(place, Place::Rehearsal(..)) {
+            graph.is_keyed = graph.find_keyed(run);
+        }
 
         // Every input is known before any output is claimed.
         let (nodes, values) = (&graph.scope.wiring.nodes, Values::default());
@@ -134,6 +156,17 @@ impl BoundGraph {
 
     pub(crate) fn made(&self, node: usize) -> &Made {
         self.actors[node].get().expect("a unit's actors are made before it is planned")
+    }
+
+    /// The files that a node reads. One that names any is made before its key is.
+    pub(crate) fn files_of(&self, node: usize) -> &[Sighting] {
+        self.actors[node].get().map_or(&[], |made| &made.files)
+    }
+
+    /// Whether a unit has a live source, as far as its actors have been made.
+    pub(super) fn is_live(&self, unit: usize) -> bool {
+        let mut made = self.wanted[unit].iter().filter_map(|&node| self.actors[node].get());
+        made.any(|made| matches!(made.actor.extent, Some(Extent::Live)))
     }
 
     /// The plan of a unit, given the values that it needs.
@@ -184,18 +217,22 @@ impl BoundGraph {
                     actor: idle.into(),
                     varying: Vec::new(),
                     destinations: Vec::new(),
+                    files: Vec::new(),
                 });
             };
             let definition = run.registry.definition(actor);
             let (parameters, destinations) =
                 (&definition.declaration.parameters, RefCell::default());
-            let setup = Setup { site, resources, parameters, values, destinations };
+            let memo = run.memo.as_deref().filter(|_| self.is_keyed.get(node) == Some(&true));
+            let reads = &Reads { run, resources, memo, files: Mutex::default() };
+            let setup = Setup { site, resources, parameters, values, reads, destinations };
             let (WiredNode { signature, arguments, .. }, actor) =
                 (site.wired(), (definition.create)(&setup)?);
             let declared = definition.declaration.signature.inputs.len();
             let (actor, varying) =
                 (supply(actor, declared, signature, arguments).into(), setup.varying()?);
-            Ok(Made { actor, varying, destinations: setup.destinations.take() })
+            let files = take(&mut *reads.files.lock());
+            Ok(Made { actor, varying, destinations: setup.destinations.take(), files })
         });
         let made = made.map_err(|error| site.locate(error, None))?;
         self.actors[node].get_or_init(|| made);
@@ -254,6 +291,7 @@ impl BoundGraph {
         };
         let lasting: Vec<usize> = (0..self.wanted.len()).filter(may_last).collect();
         let Some((&last, others)) = lasting.split_last() else { return };
+        self.lasting = Some(last);
         for &unit in others {
             let (nodes, needs) = (take(&mut self.wanted[unit]), take(&mut self.needs[unit]));
             self.wanted[last].extend(nodes);

@@ -5,7 +5,9 @@ mod balance;
 mod bind;
 mod board;
 mod line;
+mod obtain;
 mod preflight;
+mod recall;
 mod region;
 mod report;
 mod schedule;
@@ -21,7 +23,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-pub(crate) use bind::{BoundGraph, actor_name};
+pub(crate) use bind::{BoundGraph, Place, actor_name};
 use parking_lot::Mutex;
 pub(crate) use preflight::fact_givers;
 pub(crate) use report::Note;
@@ -35,12 +37,14 @@ pub(crate) use units::Values;
 
 use crate::files::{Claim, Claims, write_whole};
 use crate::trace::Trace;
-use crate::{Alarm, Cancel, Checked, Error, Registry, Resources, Result};
+use crate::values::Memo;
+use crate::{Alarm, Cache, Cancel, Checked, Error, Registry, Resources, Result, Watched};
 
-/// Actors, and the threads and memory to run them with.
+/// Actors, and the threads and memory to run them with. Several threads may each run a graph on it.
 pub struct Engine {
     registry: Arc<Registry>,
     resources: Resources,
+    memo: Option<Arc<Memo>>,
 }
 
 /// The values of a flag or an integer parameter, by their place from 0. A flag is true unless 0.
@@ -71,6 +75,11 @@ pub struct Options {
     pub standard_output: Option<&'static str>,
     /// Stops the run from another thread.
     pub cancel: Cancel,
+    /// The runs of earlier versions of the graph. They are cancelled, but for the values that this
+    /// run wants too, and it writes nothing until they have stopped writing.
+    pub replaces: Vec<Cancel>,
+    /// Told of every file and pattern that the run reads.
+    pub watched: Option<Watched>,
     /// Told how the run is going.
     pub observer: Option<Arc<dyn Observer>>,
 }
@@ -89,6 +98,12 @@ pub trait Observer: Send + Sync {
         false
     }
 
+    /// The most lines that one printed token should take. An observer that [prints](Self::prints)
+    /// gets [text](crate::Token::to_text) for the tokens that have it, in the report too.
+    fn most_lines(&self) -> Option<usize> {
+        None
+    }
+
     /// Takes such tokens. An error ends the run.
     fn print(&self, _tokens: &mut dyn Iterator<Item = Json>) -> std::io::Result<()> {
         Ok(())
@@ -100,6 +115,8 @@ pub(crate) struct Run {
     pub(crate) registry: Arc<Registry>,
     pub(crate) options: Options,
     pub(crate) claims: Claims,
+    memo: Option<Arc<Memo>>,
+    has_complained: AtomicBool,
     pub(crate) trace: Option<Arc<Trace>>,
     /// Whether the observer takes the tokens of the graph's `print()`.
     pub(crate) prints_at_once: bool,
@@ -119,7 +136,14 @@ impl Engine {
         let threads = threads.unwrap_or_else(crate::host::cores);
         let resources =
             Resources::new(threads, memory.unwrap_or_else(|| crate::host::memory() / 4 * 3))?;
-        Ok(Engine { registry: Arc::new(registry), resources })
+        Ok(Engine { registry: Arc::new(registry), resources, memo: None })
+    }
+
+    /// This engine, remembering values from one run to the next and sharing them between runs.
+    pub fn with_cache(self, cache: Cache) -> std::io::Result<Self> {
+        let memo = Arc::new(Memo::new(cache, &self.resources)?);
+        self.resources.memory.evict_from(&memo);
+        Ok(Engine { memo: Some(memo), ..self })
     }
 
     /// Its actors.
@@ -135,18 +159,23 @@ impl Engine {
         let printers = nodes.filter(|node| bind::actor_name(node) == Some("print")).count();
         let run = Run {
             registry: Arc::clone(&self.registry),
-            claims: Claims::default(),
+            claims: Claims::new(options.watched.clone()),
+            memo: self.memo.clone(),
+            has_complained: AtomicBool::new(false),
             trace: options.trace.as_ref().map(|_| Arc::new(Trace::new())),
             prints_at_once: printers == 1 && options.observer.as_ref().is_some_and(|o| o.prints()),
             has_printed: AtomicBool::new(false),
             notes: Mutex::default(),
             options,
         };
+        if let Some((watched, memo)) = run.options.watched.as_ref().zip(self.memo.as_ref()) {
+            memo.folder().into_iter().for_each(|folder| watched.add_output(folder));
+        }
         let mut seconds = 0.0;
         let known = graph.wiring.as_ref().map_or(Ok(()), |wiring| run.check_values(&wiring.graph));
         let outcome =
             known.and_then(|()| run.claim_own_files(printers > 0)).and_then(|trace_file| {
-                let graph = BoundGraph::new(&run, &resources, graph, Vec::new(), None)?;
+                let graph = BoundGraph::new(&run, &resources, graph, Vec::new(), Place::Top)?;
                 let outcome = graph.run(&run, &resources).map(drop);
                 seconds = start.elapsed().as_secs_f64();
                 // The trace of a failed run is the one that is most wanted.
@@ -158,6 +187,8 @@ impl Engine {
                 });
                 outcome.and(traced)
             });
+        run.options.replaces.iter().for_each(Cancel::cancel);
+        self.memo.iter().for_each(|memo| memo.trim());
         let unfinished = run.claims.unfinished().into_iter().map(Note::Problem);
         let notes = run.notes.into_inner().into_values().chain(unfinished);
         let written = run.claims.into_written();
@@ -192,8 +223,29 @@ impl Run {
         error.is_memory() && !self.claims.has_pipes()
     }
 
-    fn may_restart(&self, error: &Error) -> bool {
-        self.may_retry(error) && !self.has_printed.load(Ordering::Relaxed)
+    /// Does `work`, and if memory runs out, what is left of it on one thread.
+    fn attempt(
+        &self,
+        resources: &Resources,
+        mut work: impl FnMut(&Resources) -> Result<()>,
+    ) -> Result<()> {
+        let may_restart =
+            |error: &Error| self.may_retry(error) && !self.has_printed.load(Ordering::Relaxed);
+        match work(&resources.child()) {
+            Err(error) if may_restart(&error) && resources.threads() > 1 => {
+                work(&Resources { alone: true, ..resources.child() })
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn replace_others(&self) {
+        self.options.replaces.iter().for_each(Cancel::cancel);
+        self.options.replaces.iter().for_each(Cancel::await_writers);
+    }
+
+    fn is_first_complaint(&self) -> bool {
+        !self.has_complained.swap(true, Ordering::Relaxed)
     }
 
     fn check_values(&self, graph: &Graph) -> Result<()> {

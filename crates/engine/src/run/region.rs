@@ -1,7 +1,6 @@
 //! Runs one plan: hands the tasks that are ready to the threads of the pool.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -30,7 +29,7 @@ pub(super) fn run(
 ) -> Result<HashMap<OutputId, Vec<Batch>>> {
     // Cancelled when a firing fails, so that the others stop too.
     let resources = &resources.child();
-    let waker = &Waker { pool: Arc::downgrade(&resources.pool), ..Waker::default() };
+    let waker = &Waker::new(resources);
     let (network, is_live) = (&plan.network, plan.network.is_live());
     let _listening = is_live.then(|| resources.cancel.listen(waker));
     let has_blind_flag = &AtomicBool::new(false);

@@ -1,6 +1,6 @@
 //! What a run did.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use serde_json::{Map, Value as Json, json};
@@ -23,12 +23,15 @@ pub struct Report {
     pub plan: String,
     /// The value nodes that were computed.
     pub computed: Vec<String>,
+    /// Those that were not, as they were remembered, or all that reads them was. One inside `each`
+    /// may be in both lists.
+    pub cached: Vec<String>,
     /// What each `print()` received and the observer did not take: a stream as a list of its
     /// tokens, and a value as a list of one.
     pub printed: Vec<Printed>,
     /// Unreadable items, warnings, and last the error that ended the run, if one did.
     pub diagnostics: Vec<Diagnostic>,
-    /// How many items could not be read.
+    /// How many items could not be read, or had their run within `each` fail.
     pub holes: usize,
     /// How many files were not written because of them.
     pub skipped: usize,
@@ -70,7 +73,8 @@ pub(crate) enum Note {
         node: String,
         count: u64,
         dummies: u64,
-        computed: bool,
+        /// Set for a value node that has its result.
+        origin: Option<Origin>,
     },
     Printed {
         printed: Printed,
@@ -86,6 +90,12 @@ pub(crate) enum Note {
     /// A warning that counts only if it has been raised.
     Alarm(Alarm, Diagnostic),
     Problem(Diagnostic),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Origin {
+    Computed,
+    Cached,
 }
 
 pub(super) type Rank = (u8, &'static str);
@@ -118,18 +128,22 @@ impl Report {
         let finished = outcome.is_ok();
         let mut report =
             Report { seconds, finished, written, threads, peak_memory, ..Report::default() };
-        let mut places = HashMap::new();
+        let (mut places, mut named) = (HashMap::new(), HashSet::new());
         for note in notes {
             match note {
-                Note::Fired { node, count, dummies, computed } => {
+                Note::Fired { node, count, dummies, origin } => {
                     let place = *places.entry(node.clone()).or_insert_with(|| {
-                        report.computed.extend(computed.then(|| node.clone()));
-                        report.firings.push((node, 0));
+                        report.firings.push((node.clone(), 0));
                         report.dummies.push(0);
                         report.firings.len() - 1
                     });
                     report.firings[place].1 += count;
                     report.dummies[place] += dummies;
+                    match origin.filter(|&origin| named.insert((place, origin))) {
+                        Some(Origin::Computed) => report.computed.push(node),
+                        Some(Origin::Cached) => report.cached.push(node),
+                        None => {}
+                    }
                 }
                 Note::Planned { text, fills } => {
                     report.plan.extend((!report.plan.is_empty()).then_some('\n'));
@@ -180,7 +194,7 @@ impl Report {
             ("dummies", dummies.collect()),
             ("queues", fills.collect()),
             ("computed", self.computed.clone().into()),
-            ("cached", Json::Array(Vec::new())),
+            ("cached", self.cached.clone().into()),
             ("printed", printed.collect()),
             ("holes", self.holes.into()),
             ("skipped", self.skipped.into()),

@@ -1,7 +1,7 @@
 //! Where in a run something happens, and how that is told to the user.
 
 use smallvec::SmallVec;
-use tidemill_graph::{Diagnostic, WiredNode, Wiring};
+use tidemill_graph::{Diagnostic, Role, WiredNode, Wiring};
 
 use super::{Note, Run};
 use crate::{Error, Facts};
@@ -41,6 +41,24 @@ impl<'a> Site<'a> {
 
     pub(crate) fn name(&self) -> String {
         format!("{}{}", self.scope.prefix, self.wired().node.name)
+    }
+
+    /// Whether it has one result. A sink has none.
+    pub(super) fn is_value(&self) -> bool {
+        self.wired().role != Role::Stream && !self.wired().outputs.is_empty()
+    }
+
+    /// The holes, errors and warnings of this node so far, and of any graph within it.
+    pub(super) fn diagnostics(&self) -> Vec<Diagnostic> {
+        let next = Site { node: self.node + 1, ..*self };
+        let notes = self.run.notes.lock();
+        let own = notes.range((self.address(0), (0, ""))..(next.address(0), (0, "")));
+        let said = own.filter_map(|(_, note)| match note {
+            Note::Hole(said) | Note::Problem(said) => Some(said),
+            Note::Alarm(alarm, said) if alarm.is_raised() => Some(said),
+            _ => None,
+        });
+        said.cloned().collect()
     }
 
     pub(crate) fn address(&self, firing: u64) -> Address {

@@ -9,7 +9,7 @@ use tidemill_expr::{Signal, Type, Value};
 
 use super::chunk::{Chunk, recycle};
 use super::column::Column;
-use super::{Facts, Mask, Token};
+use super::{Encoder, Facts, Mask, Token};
 use crate::{Error, Result};
 
 /// Consecutive tokens of one type that share their facts, or consecutive holes. A clone or a
@@ -268,6 +268,19 @@ impl Batch {
                 channels => (first..first + channels).map(item).collect(),
             })
         })
+    }
+
+    /// The tokens as text, if their type has a form for readers.
+    pub(crate) fn texts(&self, most_lines: Option<usize>) -> Option<Vec<Json>> {
+        let column = self.column.as_ref()?;
+        self.items().map(|at| column.text(at, most_lines).map(Json::from)).collect()
+    }
+
+    /// Writes the type of its items, and then those. Holes cannot be written.
+    pub(super) fn encode(&self, out: &mut Encoder<'_>) -> Result<()> {
+        let column = self.column.as_ref().ok_or_else(super::codec::unstorable)?;
+        out.text(&column.item_type().to_string())?;
+        column.encode(self.items(), out)
     }
 
     /// One batch of all `parts`, with the facts of the first that has any. One hole spoils it all.

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use tidemill_expr::{Type, Value};
 
 use super::chunk::{Chunk, Class};
-use super::{Batch, Mask, Token};
+use super::{Batch, Encoder, Mask, Token};
 use crate::Result;
 
 pub(super) trait Column: Any + Send + Sync {
@@ -16,6 +16,8 @@ pub(super) trait Column: Any + Send + Sync {
     fn item_type(&self) -> Type;
     fn item_bytes(&self) -> usize;
     fn json(&self, at: usize) -> Json;
+    fn text(&self, at: usize, most_lines: Option<usize>) -> Option<String>;
+    fn encode(&self, items: Range<usize>, out: &mut Encoder<'_>) -> Result<()>;
     fn value(&self, at: usize) -> Option<Value>;
     fn bytes_mut(&mut self, items: Range<usize>) -> Option<&mut [u8]>;
     fn repeat(&self, items: Range<usize>, count: usize) -> Batch;
@@ -44,6 +46,14 @@ impl<T: Token> Column for Chunk<T> {
 
     fn json(&self, at: usize) -> Json {
         self.items[at].to_json()
+    }
+
+    fn text(&self, at: usize, most_lines: Option<usize>) -> Option<String> {
+        self.items[at].to_text(most_lines)
+    }
+
+    fn encode(&self, items: Range<usize>, out: &mut Encoder<'_>) -> Result<()> {
+        T::encode(&self.items[items], out)
     }
 
     fn value(&self, at: usize) -> Option<Value> {

@@ -2,14 +2,18 @@
 
 mod batch;
 mod chunk;
+mod codec;
 mod column;
 mod facts;
 mod mask;
 mod writer;
 
+use std::io::Write;
 use std::sync::Arc;
 
 pub use batch::Batch;
+pub(crate) use codec::{Decode, core_decoders, decoder};
+pub use codec::{Decoder, Encoder};
 pub use facts::Facts;
 pub use mask::Mask;
 use num_complex::Complex32;
@@ -29,6 +33,23 @@ pub trait Token: Clone + Send + Sync + 'static {
 
     /// How `print()` shows it.
     fn to_json(&self) -> Json;
+
+    /// How it is shown to a reader instead, where its JSON is hard to read. One of more than
+    /// `most_lines` is shortened, and says so.
+    fn to_text(&self, _most_lines: Option<usize>) -> Option<String> {
+        None
+    }
+
+    /// Writes tokens to a cache on disk. Without this, they are remembered only in memory. A type
+    /// that has it must be named to [`Registry::storing`](crate::Registry::storing).
+    fn encode(_tokens: &[Self], _out: &mut Encoder<'_>) -> Result<()> {
+        Err(codec::unstorable())
+    }
+
+    /// Reads exactly what [`encode`](Self::encode) wrote of `count` tokens.
+    fn decode(_count: usize, _input: &mut Decoder<'_>) -> Result<Vec<Self>> {
+        Err(codec::unstorable())
+    }
 
     /// What it is in an argument that names its node, if it can stand there.
     fn to_value(&self) -> Option<Value> {
@@ -63,6 +84,14 @@ impl Token for bool {
     fn to_value(&self) -> Option<Value> {
         Some(Value::Bool(*self))
     }
+
+    fn encode(tokens: &[Self], out: &mut Encoder<'_>) -> Result<()> {
+        Ok(out.write_all(bytemuck::cast_slice(tokens))?)
+    }
+
+    fn decode(count: usize, input: &mut Decoder<'_>) -> Result<Vec<Self>> {
+        Ok(input.numbers::<u8>(count)?.into_iter().map(|byte| byte != 0).collect())
+    }
 }
 
 macro_rules! numbers {
@@ -80,6 +109,14 @@ macro_rules! numbers {
 
             fn to_value(&self) -> Option<Value> {
                 ($to_value)(*self)
+            }
+
+            fn encode(tokens: &[Self], out: &mut Encoder<'_>) -> Result<()> {
+                Ok(out.write_all(bytemuck::cast_slice(tokens))?)
+            }
+
+            fn decode(count: usize, input: &mut Decoder<'_>) -> Result<Vec<Self>> {
+                input.numbers(count)
             }
 
             fn bytes(tokens: &[Self]) -> Option<&[u8]> {
@@ -158,6 +195,14 @@ impl Token for Arc<str> {
     fn to_value(&self) -> Option<Value> {
         Some(Value::Text(Arc::clone(self)))
     }
+
+    fn encode(tokens: &[Self], out: &mut Encoder<'_>) -> Result<()> {
+        tokens.iter().try_for_each(|text| out.text(text))
+    }
+
+    fn decode(count: usize, input: &mut Decoder<'_>) -> Result<Vec<Self>> {
+        (0..count).map(|_| input.text().map(Arc::from)).collect()
+    }
 }
 
 impl Token for Array {
@@ -173,6 +218,14 @@ impl Token for Array {
             "channels": shape.channels.count(),
             "type": shape.element.to_string(),
         })
+    }
+
+    fn encode(tokens: &[Self], out: &mut Encoder<'_>) -> Result<()> {
+        tokens.iter().try_for_each(|array| out.array(array))
+    }
+
+    fn decode(count: usize, input: &mut Decoder<'_>) -> Result<Vec<Self>> {
+        (0..count).map(|_| input.array()).collect()
     }
 }
 
@@ -211,6 +264,19 @@ impl Token for List {
         let values =
             self.batches().iter().flat_map(|batch| (0..batch.len()).map(|at| batch.value(at)));
         values.collect::<Option<_>>().map(Value::List)
+    }
+
+    fn encode(tokens: &[Self], out: &mut Encoder<'_>) -> Result<()> {
+        tokens.iter().try_for_each(|list| out.list(list.batches(), Encoder::batch))
+    }
+
+    fn decode(count: usize, input: &mut Decoder<'_>) -> Result<Vec<Self>> {
+        let part = |input: &mut Decoder<'_>| {
+            let batch = input.batch()?;
+            let memory = input.reserve(batch.bytes() + size_of::<Batch>())?;
+            Ok((batch, memory))
+        };
+        (0..count).map(|_| Ok(List(Arc::new(input.list(part)?.into_iter().unzip())))).collect()
     }
 }
 

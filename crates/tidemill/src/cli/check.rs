@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 use tidemill::analysis::{Proof, check_watched};
 use tidemill::engine::Registry;
 use tidemill::graph::{Diagnostic, Wiring};
+use tidemill::lang::{Disk, Files, Loaded};
 
 use crate::outcome::Outcome;
 use crate::watch;
@@ -24,16 +25,23 @@ fn setting(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
+/// Wires a graph, and gives no verdict. All diagnostics are in the outcome.
+pub(crate) fn wire(loaded: &Loaded, registry: &Registry) -> (Option<Wiring>, Outcome) {
+    let (wiring, found) =
+        loaded.graph.as_ref().map(|graph| registry.wire(graph)).unwrap_or_default();
+    let diagnostics = [&loaded.diagnostics[..], &found].concat();
+    (wiring, Outcome { sources: loaded.sources.clone(), diagnostics, ..Outcome::default() })
+}
+
 impl Input {
-    /// Loads and wires the graph, and gives no verdict. All diagnostics are in the outcome.
+    pub(crate) fn load_with(&self, imports: &dyn Files) -> Loaded {
+        tidemill::lang::load_from(&self.file, &self.settings, imports)
+    }
+
+    /// Loads and [wires](wire) the graph.
     pub(crate) fn wire(&self, registry: &Registry) -> (Option<Wiring>, Outcome) {
-        let loaded = tidemill::lang::load(&self.file, &self.settings);
-        let (wiring, found) =
-            loaded.graph.as_ref().map(|graph| registry.wire(graph)).unwrap_or_default();
         // The process ends with its command, sooner than a large graph can be freed.
-        std::mem::forget(loaded.graph);
-        let diagnostics = [loaded.diagnostics, found].concat();
-        (wiring, Outcome { sources: loaded.sources, diagnostics, ..Outcome::default() })
+        wire(&std::mem::ManuallyDrop::new(self.load_with(&Disk)), registry)
     }
 
     /// Loads, wires and proves the graph, with its progress shown.

@@ -7,6 +7,7 @@ mod fmt;
 mod outcome;
 mod picture;
 mod progress;
+mod rerun;
 mod run;
 mod schedule;
 mod signal;
@@ -77,7 +78,7 @@ fn main() -> ExitCode {
         }
     };
     let outcome = match command {
-        Command::Run(arguments) => run::run(arguments, json),
+        Command::Run(arguments) => return run::run(&arguments, json),
         Command::Check(input) => check::check(&input, json),
         Command::Timing(command) => timing::run(command, json),
         Command::Schedule(command) => schedule::run(command, json),

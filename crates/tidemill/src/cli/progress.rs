@@ -1,12 +1,15 @@
 //! What the user sees while a graph runs: a progress bar, and printed tokens.
 
 use std::borrow::Cow;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value as Json;
 use tidemill::engine::{Cancel, Observer};
+
+/// The most lines of one table on a terminal.
+const MOST_LINES: usize = 42;
 
 pub(crate) struct Progress {
     /// It draws only if standard error is a terminal.
@@ -49,6 +52,10 @@ impl Observer for Progress {
 
     fn prints(&self) -> bool {
         self.prints
+    }
+
+    fn most_lines(&self) -> Option<usize> {
+        io::stdout().is_terminal().then_some(MOST_LINES)
     }
 
     fn print(&self, tokens: &mut dyn Iterator<Item = Json>) -> io::Result<()> {

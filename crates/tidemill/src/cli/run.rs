@@ -2,30 +2,40 @@
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
-use tidemill::engine::{Checked, Engine, Options, Report, Sequence};
+use tidemill::engine::{Cache, Checked, Engine, Options, Report, Sequence};
 use tidemill::expr::Name;
 use tidemill::graph::words::counted;
-use tidemill::graph::{Bound, Diagnostic, WiredNode};
+use tidemill::graph::{Bound, Diagnostic, WiredNode, Wiring};
 
 use crate::check::Input;
 use crate::outcome::Outcome;
 use crate::progress::{Progress, line};
-use crate::{flags, signal};
+use crate::{flags, rerun, signal};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    input: Input,
+    pub(crate) input: Input,
     /// How many threads may be busy [default: one for each physical core]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024))]
     threads: Option<usize>,
     /// The most memory for tokens, such as 500MB or 2GiB [default: 3/4 of the machine's]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<usize>,
+    /// Run again whenever the graph or an input changes, and compute only what that touches
+    #[arg(long)]
+    watch: bool,
+    /// Keep values in this folder, for later runs
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// The most to keep in that folder [default: 10GB]
+    #[arg(long, value_name = "SIZE", value_parser = size, requires = "cache")]
+    cache_size: Option<usize>,
     /// Stop each stream after this many iterations
     #[arg(long, value_name = "N")]
     iterations: Option<u64>,
@@ -57,18 +67,46 @@ fn size(text: &str) -> Result<usize, &'static str> {
     Ok(bytes.try_into().unwrap_or(usize::MAX))
 }
 
-pub(crate) fn run(arguments: Arguments, json: bool) -> Outcome {
-    let registry = tidemill::registry().reading_pipes();
-    let engine = match Engine::new(registry, arguments.threads, arguments.memory) {
-        Ok(engine) => engine,
-        Err(error) => {
-            return Outcome::of(Diagnostic::error(
-                "threads",
-                format!("cannot start the threads: {error}"),
-            ));
+pub(crate) fn run(arguments: &Arguments, json: bool) -> ExitCode {
+    match engine(arguments) {
+        Err((code, message)) => Outcome::of(Diagnostic::error(code, message)).deliver(json),
+        Ok(engine) if arguments.watch => rerun::watch(&engine, arguments, json),
+        Ok(engine) => {
+            let wired = arguments.input.wire(engine.registry());
+            let options = || Options { cancel: signal::cancel(), ..Options::default() };
+            run_once(&engine, arguments, wired, options, json).deliver(json)
         }
+    }
+}
+
+fn engine(arguments: &Arguments) -> Result<Engine, (&'static str, String)> {
+    let registry = tidemill::registry().reading_pipes();
+    let engine = Engine::new(registry, arguments.threads, arguments.memory)
+        .map_err(|error| ("threads", format!("cannot start the threads: {error}")))?;
+    if !arguments.watch && arguments.cache.is_none() {
+        return Ok(engine);
+    }
+    let cache = Cache {
+        in_memory: arguments.watch,
+        folder: arguments.cache.clone(),
+        folder_limit: arguments
+            .cache_size
+            .map_or(Cache::default().folder_limit, |size| size as u64),
     };
-    let (wiring, mut outcome) = arguments.input.wire(engine.registry());
+    engine.with_cache(cache).map_err(|error| {
+        let folder = arguments.cache.clone().unwrap_or_default();
+        ("cache", format!("cannot use `{}` as a cache: {error}", folder.display()))
+    })
+}
+
+/// Proves a wired graph and runs it. `options` gives what the command line does not.
+pub(crate) fn run_once(
+    engine: &Engine,
+    arguments: &Arguments,
+    (wiring, mut outcome): (Option<Wiring>, Outcome),
+    options: impl FnOnce() -> Options,
+    json: bool,
+) -> Outcome {
     let checked = Checked::prove(wiring, Vec::new());
     outcome.diagnostics.extend(checked.diagnostics.iter().cloned());
     if !checked.is_accepted() {
@@ -84,31 +122,32 @@ pub(crate) fn run(arguments: Arguments, json: bool) -> Outcome {
     if let Some((name, option)) = flag.or(param) {
         return Outcome::of(Diagnostic::error("usage", format!("`{name}` is set with `{option}`")));
     }
+    let options = options();
     // When nobody reads the printed lines any more, the run goes on only for its other results.
-    let (cancel, nodes) =
-        (signal::cancel(), checked.wiring.iter().flat_map(|wiring| &wiring.nodes));
+    let nodes = checked.wiring.iter().flat_map(|wiring| &wiring.nodes);
     let has_graph =
         |node: &WiredNode| node.arguments.0.iter().any(|given| matches!(given, Bound::Graph(_)));
     let only_prints = nodes.filter(|node| node.outputs.is_empty() || has_graph(node)).count() == 1;
-    let progress = Arc::new(Progress::new(!json, only_prints.then(|| cancel.clone())));
+    let progress = Arc::new(Progress::new(!json, only_prints.then(|| options.cancel.clone())));
     let is_abstract =
         checked.wiring.iter().flat_map(|wiring| &wiring.nodes).any(WiredNode::is_abstract);
-    let flags = arguments
-        .flags
-        .into_iter()
-        .map(|(name, all)| (name, all.into_iter().map(u64::from).collect()));
+    let flags = arguments.flags.iter();
+    let flags = flags.map(|(name, all)| (name.clone(), all.iter().map(|&on| on.into()).collect()));
     let options = Options {
-        values: flags.chain(arguments.params).map(|(name, all)| (name, repeating(all))).collect(),
+        values: flags
+            .chain(arguments.params.clone())
+            .map(|(name, all)| (name, repeating(all)))
+            .collect(),
         seed: arguments.seed,
         latency: arguments.latency,
         batch: arguments.batch,
         explain: arguments.explain,
         iterations: arguments.iterations,
-        trace: arguments.trace,
+        trace: arguments.trace.clone(),
         protected: outcome.sources.iter().map(|source| source.path.clone()).collect(),
         standard_output: json.then_some("`--json`"),
-        cancel,
         observer: Some(progress.clone()),
+        ..options
     };
     let mut report = engine.run(checked, options);
     if progress.end() && only_prints {
@@ -119,7 +158,9 @@ pub(crate) fn run(arguments: Arguments, json: bool) -> Outcome {
     } else {
         for printed in &report.printed {
             for token in &printed.tokens {
-                let _ = writeln!(outcome.text, "{}: {}", printed.name, line(token));
+                let shown = line(token);
+                let gap = if shown.contains('\n') { '\n' } else { ' ' };
+                let _ = writeln!(outcome.text, "{}:{gap}{shown}", printed.name);
             }
         }
         if is_abstract && report.finished {
@@ -165,8 +206,15 @@ fn summary(report: &Report) -> Option<String> {
             more => format!(": wrote {} files in {place:?}", more + 1),
         };
     }
+    if !report.cached.is_empty() {
+        let (computed, cached) = (counted(report.computed.len(), "value"), report.cached.len());
+        summary += &format!("; computed {computed} and reused {cached}");
+    }
     if report.holes > 0 {
-        summary += &format!("; {} could not be read", counted(report.holes, "item"));
+        let is_fault = |code| !matches!(code, "unreadable" | "no-input" | "incomplete");
+        let has_fault = report.diagnostics.iter().any(|it| it.is_error() && is_fault(it.code));
+        let fate = if has_fault && report.finished { "failed" } else { "could not be read" };
+        summary += &format!("; {} {fate}", counted(report.holes, "item"));
     }
     if report.skipped > 0 {
         summary += &format!(", so {} could not be made", counted(report.skipped, "file"));

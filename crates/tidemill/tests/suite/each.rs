@@ -121,3 +121,18 @@ fn reading_ahead_of_a_stream_of_unknown_length_shows_nowhere() {
         assert_eq!(ran.json()["firings"]["long"], 1);
     }
 }
+
+#[test]
+fn a_fault_in_one_of_a_hundred_runs_is_a_hole_that_names_its_folder() {
+    let folder = Folder::new();
+    for run in 0..100 {
+        folder.put_flat(&format!("run{run}/a.png"), if run == 41 { 200 } else { 10 });
+    }
+    let graph = "graph Double(run: path) {
+          image.load(\"{run}/a.png\") -> map(u8(x) * u8(2)) -> image.write(\"{run}/b.png\")
+        }
+        all = each(\"run*/\", Double)";
+    for options in [&["--threads", "1"][..], &["--threads", "3"], &["--cache", "cache"]] {
+        folder.run(graph, options).failed(&["in the run for `run41`", "99 files", "1 item failed"]);
+    }
+}

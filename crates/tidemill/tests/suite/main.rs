@@ -2,6 +2,7 @@
 
 mod abstracts;
 mod allocation;
+mod cache;
 mod command;
 mod docs;
 mod dynamic;
@@ -19,3 +20,5 @@ mod steering;
 mod streams;
 mod support;
 mod timing;
+mod values;
+mod versions;

@@ -54,7 +54,7 @@ fn a_value_is_computed_once_and_read_by_edges_and_arguments() {
         repeat(total, count: 2) -> twice");
     let all: Vec<i64> = (0..3).map(|x| hash([x, 6])).collect();
     assert_eq!(printed(&report), json!({"all": all, "once": 6, "twice": [6, 6]}));
-    assert_eq!(report.computed, ["total", "once"]);
+    assert_eq!(report.computed, ["total"]);
     assert_eq!(report.to_json()["firings"]["total"], 4);
 }
 

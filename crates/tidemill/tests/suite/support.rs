@@ -1,6 +1,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value as Json;
 use tempfile::TempDir;
@@ -31,6 +32,15 @@ pub fn printed(report: &Report) -> Json {
     report.to_json()["printed"].clone()
 }
 
+#[track_caller]
+pub fn wait_until(holds: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(60), "it never came about");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
 /// A folder to run the command in.
 pub struct Folder(TempDir);
 
@@ -53,6 +63,14 @@ impl Folder {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), contents).unwrap();
         self
+    }
+
+    /// Writes other bytes over a file, and leaves its size and its time of modification.
+    pub fn rewrite_in_secret(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let before = self.path(name).metadata().unwrap();
+        assert_eq!(before.len(), contents.as_ref().len() as u64);
+        let file = fs::File::options().write(true).open(self.put(name, contents).path(name));
+        file.unwrap().set_modified(before.modified().unwrap()).unwrap();
     }
 
     /// Writes a small gray image whose every sample is `level`.
