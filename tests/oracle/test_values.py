@@ -70,7 +70,9 @@ def test_editing_one_band_of_rings_recomputes_its_descendants(folder):
 
 
 def test_print_lines_up_a_table_and_keeps_all_its_rows_in_a_pipe(folder):
-    table = pa.table({"name": ["木星", "a\nb", None], "mass": [317.8, 0.055, None], "n": [5, 10, 1]})
+    table = pa.table(
+        {"name": ["木星", "a\nb", None], "mass": [317.8, 0.055, None], "n": [5, 10, 1]}
+    )
     pq.write_table(table, folder.path / "in.parquet")
     graph = 'table.read("in.parquet") -> print()'
     assert folder.run(graph)["printed"]["print"] == table.to_pylist()

@@ -20,6 +20,7 @@ pub struct Cancel {
 #[derive(Default)]
 struct Own {
     is_cancelled: AtomicBool,
+    is_superseded: AtomicBool,
     /// Each unit of the run that may write holds this, to read.
     writing: RwLock<()>,
 }
@@ -53,6 +54,17 @@ impl Cancel {
         self.own.is_cancelled.store(true, Ordering::SeqCst);
         wake(&self.live.wakers);
         wake(&self.live.waiters);
+    }
+
+    /// Asks the run to stop because there is a newer version. It then leaves no half-written file
+    /// behind, unless it has read a pipe, which cannot be read again.
+    pub fn supersede(&self) {
+        self.own.is_superseded.store(true, Ordering::SeqCst);
+        self.cancel();
+    }
+
+    pub(crate) fn is_superseded(&self) -> bool {
+        self.own.is_superseded.load(Ordering::SeqCst)
     }
 
     /// What Ctrl-C does. The first time, it ends live sources as the end of their input would, so

@@ -121,6 +121,10 @@ impl Claims {
         self.partial.lock().remove(real).map(|(partial, _)| partial)
     }
 
+    pub(crate) fn remove_unfinished(&self) {
+        self.partial.lock().retain(|_, (partial, _)| std::fs::remove_file(partial).is_err());
+    }
+
     /// A warning for each file that was begun and not finished.
     pub(crate) fn unfinished(&self) -> Vec<Diagnostic> {
         self.partial.lock().values().map(|(_, warning)| warning.clone()).collect()

@@ -216,9 +216,7 @@ fn hold_to_rates(
         let batches = cell.given.batches.iter().filter(|(at, _)| *at == port);
         let (given, due) = (batches.map(|(_, batch)| batch.len()).sum::<usize>(), cell.due[port]);
         if given != due && !(firing.is_short && given < due) {
-            let name = &site(setting, cell).wired().signature.outputs[port].name;
-            let message = format!("gave {given} tokens on `{name}`, where its rate says {due}");
-            return Err(Error::coded("broken-rate", message));
+            return Err(broken_rate(site(setting, cell), port, given, due));
         }
     }
     if facts.is_some() && !node.actor.is_router {
@@ -226,6 +224,13 @@ fn hold_to_rates(
         bare.for_each(|(_, batch)| batch.facts = facts.cloned());
     }
     Ok(())
+}
+
+#[cold]
+pub(crate) fn broken_rate(site: Site<'_>, port: usize, given: usize, due: usize) -> Error {
+    let name = &site.wired().signature.outputs[port].name;
+    let message = format!("gave {given} tokens on `{name}`, where its rate says {due}");
+    Error::coded("broken-rate", message)
 }
 
 /// A setter's rates may name the value that it has just given.

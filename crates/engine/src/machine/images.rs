@@ -19,15 +19,24 @@ pub(super) fn settle(
         inputs.fill(Batch::default());
     }
     for (port, batch) in &mut given.batches {
-        let Some(images) = batch.downcast::<Array>() else { continue };
-        images.iter().for_each(|image| image.made_by(node.site));
-        if !node.outputs[*port].deferred {
-            let whole = images.iter().map(|image| image.settle(cx)).collect::<Result<Vec<_>>>()?;
-            let facts = batch.facts.take();
-            *batch = Batch::new(whole);
-            batch.facts = facts;
+        match batch.downcast::<Array>() {
+            Some(images) if node.outputs[*port].deferred => {
+                images.iter().for_each(|image| image.made_by(node.site));
+            }
+            _ => make_whole(cx, node.site, batch)?,
         }
     }
+    Ok(())
+}
+
+/// Computes the rows of any images in `batch`, which `maker` has given.
+pub(crate) fn make_whole(cx: &Context<'_>, maker: usize, batch: &mut Batch) -> Result<()> {
+    let Some(images) = batch.downcast::<Array>() else { return Ok(()) };
+    images.iter().for_each(|image| image.made_by(maker));
+    let whole = images.iter().map(|image| image.settle(cx)).collect::<Result<Vec<_>>>()?;
+    let facts = batch.facts.take();
+    *batch = Batch::new(whole);
+    batch.facts = facts;
     Ok(())
 }
 

@@ -18,7 +18,9 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
+pub(crate) use call::broken_rate;
 pub(crate) use cell::{Cell, Wait};
+pub(crate) use images::make_whole;
 pub(crate) use queue::Queue;
 use route::Masks;
 

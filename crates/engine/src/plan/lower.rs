@@ -126,11 +126,19 @@ fn written(graph: &BoundGraph, at: usize) -> Node {
     let has_items = matches!(made.actor.extent, Some(Extent::Items(_)));
     let is_uneven = node.outputs.iter().any(|output| output.rate == Rate::Dynamic);
     node.is_sink = wired.is_abstract() || node.outputs.is_empty() || has_items && is_uneven;
-    let outputs = if node.is_aggregate { &[][..] } else { &signature.outputs };
+    node.is_fine = is_fine(graph, at);
+    node
+}
+
+/// Whether a node's tokens are so small that a call should be many firings.
+pub(crate) fn is_fine(graph: &BoundGraph, at: usize) -> bool {
+    let (wired, made) = (&graph.scope.wiring.nodes[at], graph.made(at));
+    let signature = &wired.signature;
+    let has_items = matches!(made.actor.extent, Some(Extent::Items(_)));
+    let outputs = if signature.firing == Firing::Aggregate { &[][..] } else { &signature.outputs };
     let is_small = signature.inputs.iter().chain(outputs).all(|port| port.ty.bytes().is_some());
     let writes_each = !made.destinations.is_empty() && !made.actor.has_state;
-    node.is_fine = wired.is_abstract() || is_small && !writes_each && !has_items;
-    node
+    wired.is_abstract() || is_small && !writes_each && !has_items
 }
 
 /// The type of the tokens on a link. Those of abstract actors mean nothing, and are bytes.

@@ -18,7 +18,7 @@ use std::collections::HashMap;
 pub(crate) use explain::explain;
 pub(crate) use hidden::within;
 pub(crate) use limits::needed;
-pub(crate) use lower::Model;
+pub(crate) use lower::{Model, is_fine};
 pub(crate) use network::{Control, Edge, Feed, Input, Kind, Network, Node, Subject, Target};
 pub(crate) use pace::{Pace, product};
 pub(crate) use stages::{Sharing, Stage};

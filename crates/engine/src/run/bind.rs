@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tidemill_analysis::{Verdict, Waiting};
 use tidemill_graph::{Bound, Firing, NodeKind, Rate, Role, WiredNode};
 
-use super::{Address, Run, Scope, Site, Values, preflight};
+use super::{Address, Run, Scope, Site, Values, lone, preflight};
 use crate::actor::{Closure, supply};
 use crate::files::{Reads, Sighting};
 use crate::plan::{ENDLESS, Model, OutputId, Plan};
@@ -50,7 +50,7 @@ pub(crate) struct BoundGraph {
     /// The facts of each token on an output, where they are known before the run.
     pub(crate) foreseen: Mutex<HashMap<OutputId, Arc<[Arc<Facts>]>>>,
     actors: Vec<OnceLock<Made>>,
-    plans: Vec<OnceLock<Plan>>,
+    plans: Vec<OnceLock<Option<Plan>>>,
 }
 
 /// One node's actor, and what the planner needs to know of it.
@@ -169,27 +169,34 @@ impl BoundGraph {
         made.any(|made| matches!(made.actor.extent, Some(Extent::Live)))
     }
 
-    /// The plan of a unit, given the values that it needs.
+    /// The plan of a unit, given the values that it needs. A lone value may have none.
     pub(super) fn plan(
         &self,
         run: &Run,
         resources: &Resources,
         unit: usize,
         values: &Values,
-    ) -> Result<&Plan> {
+    ) -> Result<Option<&Plan>> {
         if let Some(plan) = self.plans[unit].get() {
-            return Ok(plan);
+            return Ok(plan.as_ref());
         }
         let nodes = &self.wanted[unit];
         for &node in nodes {
             self.make(run, resources, node, values)?;
+        }
+        if nodes.len() <= 1 && nodes.iter().all(|&node| lone::admits(self, run, node)) {
+            for &node in nodes {
+                preflight::foresee(self, node, Some(1));
+                self.observer(run).inspect(|observer| observer.expect(Some(1)));
+            }
+            return Ok(self.plans[unit].get_or_init(|| None).as_ref());
         }
         let plan = Plan::new(self, run, nodes, resources)?;
         preflight::inspect(self, run, nodes, &plan)?;
         for node in plan.network.nodes.iter().filter(|node| node.is_source()) {
             self.observer(run).inspect(|o| o.expect((node.limit != ENDLESS).then_some(node.limit)));
         }
-        Ok(self.plans[unit].get_or_init(|| plan))
+        Ok(self.plans[unit].get_or_init(|| Some(plan)).as_ref())
     }
 
     /// The run's observer, if this graph's sources measure the progress.

@@ -5,6 +5,7 @@ mod balance;
 mod bind;
 mod board;
 mod line;
+mod lone;
 mod obtain;
 mod preflight;
 mod recall;
@@ -187,7 +188,10 @@ impl Engine {
                 });
                 outcome.and(traced)
             });
-        run.options.replaces.iter().for_each(Cancel::cancel);
+        run.options.replaces.iter().for_each(Cancel::supersede);
+        if run.options.cancel.is_superseded() && !run.claims.has_pipes() {
+            run.claims.remove_unfinished();
+        }
         self.memo.iter().for_each(|memo| memo.trim());
         let unfinished = run.claims.unfinished().into_iter().map(Note::Problem);
         let notes = run.notes.into_inner().into_values().chain(unfinished);
@@ -240,7 +244,7 @@ impl Run {
     }
 
     fn replace_others(&self) {
-        self.options.replaces.iter().for_each(Cancel::cancel);
+        self.options.replaces.iter().for_each(Cancel::supersede);
         self.options.replaces.iter().for_each(Cancel::await_writers);
     }
 

@@ -96,7 +96,11 @@ fn claim_outputs(
 
 /// The facts of each firing of `node`, where it takes them one for one from a file source. They
 /// are noted for its outputs in turn.
-fn foresee(graph: &BoundGraph, node: usize, limit: Option<u64>) -> Option<Arc<[Arc<Facts>]>> {
+pub(super) fn foresee(
+    graph: &BoundGraph,
+    node: usize,
+    limit: Option<u64>,
+) -> Option<Arc<[Arc<Facts>]>> {
     let (wiring, made) = (&graph.scope.wiring, graph.made(node));
     let (wired, mut foreseen) = (&wiring.nodes[node], graph.foreseen.lock());
     let is_single = |port: &PortSpec| port.rate.as_constant() == Some(1);

@@ -8,7 +8,7 @@ use tidemill_graph::{Parameter, ParameterKind, Role};
 
 use super::bind::{actor_name, values_named};
 use super::recall::Recall;
-use super::{BoundGraph, Run, region};
+use super::{BoundGraph, Run, lone, region};
 use crate::dag::Dag;
 use crate::plan::OutputId;
 use crate::{Batch, Resources, Result};
@@ -105,13 +105,14 @@ impl BoundGraph {
         let may_write = self.scope.depth() == 0 && is_keyed != Some(&true);
         let _writing = may_write.then(|| run.options.cancel.writing());
         resources.keep_going()?;
-        let kept = if self.lacks_arguments(unit, values) {
+        if self.lacks_arguments(unit, values) {
             // Without its arguments there is no actor, so the whole unit is one hole.
-            self.outputs_of(unit).map(|output| (output, vec![Batch::holes(1)])).collect()
-        } else {
-            region::run(self, run, self.plan(run, resources, unit, values)?, values, resources)?
-        };
-        values.extend(kept);
+            values.extend(self.outputs_of(unit).map(|output| (output, vec![Batch::holes(1)])));
+        } else if let Some(plan) = self.plan(run, resources, unit, values)? {
+            values.extend(region::run(self, run, plan, values, resources)?);
+        } else if let [node] = self.wanted[unit][..] {
+            lone::run(self, self.site(run, node), values, resources)?;
+        }
         Ok(())
     }
 

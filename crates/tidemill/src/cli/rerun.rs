@@ -102,7 +102,7 @@ impl Version {
         };
         let outcome = run_once(engine, arguments, wired, options, json);
         // A graph that was rejected has not replaced them yet.
-        older.iter().for_each(Cancel::cancel);
+        older.iter().for_each(Cancel::supersede);
         outcome
     }
 

@@ -96,7 +96,7 @@ fn the_store_keeps_to_its_size_and_removes_only_what_is_its_own() {
     let report =
         cached(&folder, "range(99999) -> collect() -> discard()", &["--cache-size", "1KB"]);
     assert!(report["diagnostics"][0]["message"].as_str().unwrap().contains("--cache-size"));
-    assert!(entries(&folder).is_empty());
+    assert_eq!(entries(&folder), [format!("{STORE}/notes.value")]);
 }
 
 #[test]

@@ -299,13 +299,3 @@ fn values_within_each_are_remembered_file_by_file() {
     assert_eq!(report.to_json()["firings"]["all.x"], 1);
     assert_eq!(printed(&report), json!({"print": hash([9, 0])}));
 }
-#[test]
-fn zz_overhead() {
-    for threads in [1, 2] {
-        let e = engine(&[], threads, None);
-        let times: Vec<_> = (0..300)
-            .map(|_| (run(&e, &rings(0), Options::default()).seconds * 1e6) as u64)
-            .collect();
-        println!("{threads}: {:?} min {:?}", &times[..4], times.iter().min());
-    }
-}

@@ -33,7 +33,10 @@ fn held(cx: &Context<'_>, gate: usize, #[param(default = false)] trips: bool) ->
 /// As `step`, but it takes a while, and asks other threads for help.
 #[actor("slow")]
 fn slow(cx: &Context<'_>, #[input] a: &i64, #[input] b: &i64, salt: i64) -> Result<i64> {
-    cx.split(0..3, |_| Ok(sleep(Duration::from_micros(salt.unsigned_abs() * 50))))?;
+    cx.split(0..3, |_| {
+        sleep(Duration::from_micros(salt.unsigned_abs() * 50));
+        Ok(())
+    })?;
     Ok(hash([*a, *b, salt]))
 }
 
@@ -103,6 +106,22 @@ fn a_waiter_can_be_cancelled_and_another_takes_over_a_task_that_fails() {
         assert_eq!(printed(&heir.join().unwrap())["print"], hash([7, 1]));
     });
     assert_eq!(GATES[3].entered.load(SeqCst), 2);
+}
+
+#[test]
+fn a_superseded_run_leaves_no_half_written_file() {
+    let (engine, old, folder) = (shared(2), Cancel::default(), Folder::new());
+    let path = folder.path("x.f32");
+    let graph = |count: &str| {
+        format!("repeat(1.0{count}) -> map(f32(x)) -> signal.write(r\"{}\")", path.display())
+    };
+    scope(|scope| {
+        scope.spawn(|| run(&engine, &graph(""), version(&old, &[])));
+        wait_until(|| !folder.list("").is_empty());
+        let options = version(&Cancel::default(), std::slice::from_ref(&old));
+        assert!(run(&engine, &graph(", count: 3"), options).is_success());
+    });
+    assert_eq!((folder.list(""), folder.get("x.f32").len()), (vec!["x.f32".into()], 12));
 }
 
 /// For each node after the first: its kind, its two inputs and its salt.
