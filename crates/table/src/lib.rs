@@ -8,9 +8,13 @@ mod memory;
 mod relate;
 mod rows;
 pub mod shape;
+mod show;
+pub mod stack;
+mod store;
 mod table;
 
 pub use column::Column;
+pub use io::Files;
 pub use table::{BATCH_ROWS, Table};
 use tidemill_engine::{Definition, Error};
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tidemill_expr::{Expr, ExprKind, FilePath, Name, Type, Value};
 use tidemill_graph::{Bound, Fallback, Parameter, ParameterKind, Signature, Template};
 
+use crate::files::Reads;
 use crate::run::{Site, Values};
 use crate::token::token_of;
 use crate::{Batch, Destination, Error, Rate, Resources, Result};
@@ -34,6 +35,7 @@ pub struct Setup<'a> {
     pub(crate) resources: &'a Resources,
     pub(crate) parameters: &'a [Parameter],
     pub(crate) values: &'a Values,
+    pub(crate) reads: &'a Reads<'a>,
     /// The files that the node will write, for the engine to claim before the run.
     pub(crate) destinations: RefCell<Vec<Destination>>,
 }
@@ -139,6 +141,12 @@ impl Closure {
     pub(crate) fn is_formula(&self) -> bool {
         use ParameterKind::*;
         matches!(self.parameter.kind, Formula | Term | Terms)
+    }
+
+    /// Its free names that are no nodes.
+    pub(crate) fn open_names(&self) -> impl Iterator<Item = Name> {
+        let names = self.expr.free_names().into_iter().map(|(name, _)| name);
+        names.filter(|name| self.known.iter().all(|(known, _)| known != name))
     }
 
     /// Its value, given its other free names, if the parameter admits that.

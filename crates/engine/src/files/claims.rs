@@ -11,7 +11,7 @@ use tidemill_expr::Name;
 use tidemill_graph::Diagnostic;
 
 use crate::run::{Address, Site};
-use crate::{Error, Facts, Result};
+use crate::{Error, Facts, Result, Watched};
 
 const NULL_DEVICE: &str = "/dev/null";
 
@@ -28,6 +28,8 @@ pub(crate) struct Claims {
     listeners: Mutex<HashMap<PathBuf, Address>>,
     /// For each file that is unfinished, its name until then, and what to say if it stays so.
     partial: Mutex<BTreeMap<PathBuf, (PathBuf, Diagnostic)>>,
+    /// Told of each output.
+    watched: Option<Watched>,
 }
 
 struct Use {
@@ -52,6 +54,10 @@ impl Claim {
 }
 
 impl Claims {
+    pub(crate) fn new(watched: Option<Watched>) -> Self {
+        Claims { watched, ..Claims::default() }
+    }
+
     pub(crate) fn read(&self, path: &Path) -> Result<()> {
         // Standard input is not standard output, though `-` names both.
         let real = self.identify(path);
@@ -75,6 +81,7 @@ impl Claims {
         // Nothing is lost by sending many tokens to the null device.
         if real != Path::new(NULL_DEVICE) {
             self.enter(path, &real, Some(claim))?;
+            self.watched.iter().for_each(|watched| watched.add_output(&real));
         }
         Ok(real)
     }
@@ -112,6 +119,10 @@ impl Claims {
 
     pub(super) fn forget_partial(&self, real: &Path) -> Option<PathBuf> {
         self.partial.lock().remove(real).map(|(partial, _)| partial)
+    }
+
+    pub(crate) fn remove_unfinished(&self) {
+        self.partial.lock().retain(|_, (partial, _)| std::fs::remove_file(partial).is_err());
     }
 
     /// A warning for each file that was begun and not finished.
@@ -178,10 +189,11 @@ fn twice(path: &Path, first: &Claim, second: &Claim) -> Error {
     let (one, other) = (describe(first), describe(second));
     let message = format!("{file} would be written twice, for {one} and for {other}");
     let differs = |fact: &&str| match (&first.facts, &second.facts) {
-        (Some(first), Some(second)) => first.get(fact) != second.get(fact),
+        (Some(first), Some(second)) => first.for_path(fact) != second.for_path(fact),
         _ => false,
     };
-    let help = match ["stem", "page", "ext", "subdir"].into_iter().find(differs) {
+    let keys = first.facts.iter().flat_map(|facts| &facts.keys).map(|(key, _)| &**key);
+    let help = match keys.chain(["stem", "page", "ext", "subdir"]).find(differs) {
         fact if first.node == second.node => {
             format!("put `{{{}}}` in the path", fact.unwrap_or("index"))
         }
@@ -191,7 +203,7 @@ fn twice(path: &Path, first: &Claim, second: &Claim) -> Error {
 }
 
 /// The path with no link or `..` in it, whether it exists yet or not.
-fn real_path(path: &Path) -> PathBuf {
+pub(super) fn real_path(path: &Path) -> PathBuf {
     if let Ok(real) = path.canonicalize() {
         return real;
     }
