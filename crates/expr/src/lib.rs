@@ -21,7 +21,7 @@ mod value;
 pub use error::{EvalError, Fault};
 pub use evaluate::{MAX_LIST_DEPTH, MAX_SIZE, Partial};
 pub use number::{Number, Overflow};
-pub use operation::{Operation, function_names};
+pub use operation::{OF_COLUMNS, Operation, function_names};
 pub use routine::Routine;
 pub use signal::{Hertz, Signal};
 pub use span::{FileId, Span};

@@ -85,7 +85,7 @@ fn functions() -> impl Iterator<Item = (&'static str, Operation)> {
 }
 
 /// The functions that only the actors of tables work out, as they need a column.
-const OF_COLUMNS: &[&str] = &[
+pub const OF_COLUMNS: &[&str] = &[
     "circular_mean",
     "coalesce",
     "count",
@@ -104,7 +104,7 @@ const OF_COLUMNS: &[&str] = &[
 
 /// The name of every function and cast.
 pub fn function_names() -> impl Iterator<Item = &'static str> {
-    functions().map(|(name, _)| name).chain(OF_COLUMNS.iter().copied())
+    functions().map(|(name, _)| name)
 }
 
 impl Expr {

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::time::Duration;
 
 use tidemill_analysis::Decision;
 use tidemill_expr::Value;
 
+use super::stopwatch::Stopwatch;
 use super::{Queue, Setting};
 use crate::plan::{Control, Feed, Kind, Node, OutputId, Pace, Subject, product};
 use crate::resources::guarded;
@@ -25,8 +25,8 @@ pub(crate) struct Cell<'a> {
     /// The error of its next firing. It counts once a sink waits for that firing.
     pub(crate) failure: Option<Error>,
     /// What it took alone, and with its lane, while it was timed.
-    pub(crate) own_time: Duration,
-    pub(crate) lane_time: Duration,
+    pub(crate) own_time: Stopwatch,
+    pub(crate) lane_time: Stopwatch,
     /// Its firings before each of those.
     pub(crate) timed_from: [u64; 2],
     pub(super) inputs: Vec<Input<'a>>,
@@ -142,8 +142,8 @@ impl<'a> Cell<'a> {
             finished: false,
             wait: None,
             failure: None,
-            own_time: Duration::ZERO,
-            lane_time: Duration::ZERO,
+            own_time: Stopwatch::default(),
+            lane_time: Stopwatch::default(),
             timed_from: [0; 2],
             inputs: inputs.collect(),
             outputs: outputs.collect(),

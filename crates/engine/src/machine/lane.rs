@@ -100,7 +100,7 @@ impl Machine<'_> {
                 *busy = at..at + 1;
                 let start = Instant::now();
                 self.workers[at].pass(&mut [], bytes);
-                self.cells[at].own_time += start.elapsed();
+                self.cells[at].own_time.add(start.elapsed(), (bytes.len() / frame) as u64);
             }
             return;
         }

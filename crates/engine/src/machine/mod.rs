@@ -12,6 +12,7 @@ mod images;
 mod lane;
 mod queue;
 mod route;
+mod stopwatch;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -271,10 +272,11 @@ impl<'a> Machine<'a> {
         if self.timing == Timing::None {
             return self.step(cell, is_eager);
         }
-        let start = Instant::now();
+        let (start, before) = (Instant::now(), self.cells[cell].fired);
         let moved = self.step(cell, is_eager)?;
         if moved && self.timing == Timing::Lanes {
-            self.cells[cell].lane_time += start.elapsed();
+            let cell = &mut self.cells[cell];
+            cell.lane_time.add(start.elapsed(), cell.fired - before);
         }
         Ok(moved)
     }

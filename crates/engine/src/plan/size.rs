@@ -86,9 +86,11 @@ fn make_room(network: &mut Network, at: usize, carried: u64, task: u64, spare: &
     let Some(to) = edge.consumer() else { return };
     let (producer, consumer) = (&network.nodes[edge.from.0], &network.nodes[to]);
     let tokens = |node: &Node, rate: &Rate| {
-        // A rate that varies is seldom at its peak, and more room lets a source run far ahead.
-        let varies = rate.params().any(|name| network.varying.contains_key(name));
-        let most = if varies { 2 * BATCH_BYTES / size(&edge.ty) } else { ENDLESS };
+        // A parameter that changes cuts batches short. Room for whole ones would only let the
+        // producer run far ahead.
+        let varies =
+            node.controls.iter().any(|control| network.varying.contains_key(&control.name));
+        let most = if varies { BATCH_BYTES / size(&edge.ty) } else { ENDLESS };
         network.peak(rate).saturating_mul(node.batch).min(most).max(network.peak(rate))
     };
     // Abstract actors get just the room that the proof needs, so that their peaks mean something.

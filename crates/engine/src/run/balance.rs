@@ -59,9 +59,9 @@ struct Cost {
 impl Costs {
     fn new(setting: Setting<'_>, machine: &Machine<'_>) -> Self {
         let nodes = machine.cells.chunk_by(|_, next| next.follows).flat_map(|lane| {
-            let ([first, second], whole) = (lane[0].timed_from, lane[0].lane_time.as_secs_f64());
+            let ([first, second], whole) = (lane[0].timed_from, lane[0].lane_time.seconds());
             let scale = (lane[0].fired - second) as f64 / (second - first).max(1) as f64;
-            let alone = move |cell: &Cell<'_>| cell.own_time.as_secs_f64() * scale + f64::EPSILON;
+            let alone = move |cell: &Cell<'_>| cell.own_time.seconds() * scale + f64::EPSILON;
             let share = whole / lane.iter().map(alone).sum::<f64>();
             lane.iter().map(move |cell| Cost {
                 share: alone(cell) * share,

@@ -7,6 +7,8 @@ use crate::machine::{Halt, Machine, Timing};
 
 /// How long a stage is timed, node by node and then lane by lane, before it is cut.
 const TIMED: Duration = Duration::from_micros(200);
+/// And in so many tasks at least, so that one that was delayed is not all there is to go by.
+const TIMED_TASKS: u32 = 2;
 
 pub(super) struct Serial<'a> {
     /// Away while a task has it.
@@ -96,7 +98,7 @@ impl<'a> Serial<'a> {
         }
         let mut is_measured = false;
         if let Some(trial) = &mut self.trial {
-            *trial += took;
+            *trial += took.min(TIMED / TIMED_TASKS);
             if *trial >= TIMED {
                 *trial = Duration::ZERO;
                 is_measured = machine.timing == Timing::Lanes;

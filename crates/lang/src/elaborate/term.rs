@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tidemill_expr::{
-    BinaryOp, EvalError, Expr, ExprKind, Fault, FilePath, Name, Partial, Piece, Span, Value,
-    function_names,
+    BinaryOp, EvalError, Expr, ExprKind, Fault, FilePath, Name, OF_COLUMNS, Partial, Piece, Span,
+    Value, function_names,
 };
 use tidemill_graph::Diagnostic;
 
@@ -230,7 +230,10 @@ impl Builder<'_> {
             Some(_) => error.help(format!("to pass the graph, write `{name}` without brackets")),
             None => error
                 .help("an actor goes on a line of its own or in a chain; pass its node by name")
-                .suggest(name, function_names().collect::<Vec<_>>()),
+                .suggest(
+                    name,
+                    function_names().chain(OF_COLUMNS.iter().copied()).collect::<Vec<_>>(),
+                ),
         }
     }
 
