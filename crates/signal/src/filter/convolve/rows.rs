@@ -2,11 +2,12 @@
 //!
 //! A perfect shuffle of `n` samples moves the one at `i` to `2 i` modulo `n - 1`. So for `2^k`
 //! frames of any width, `k` shuffles sort the samples by their place in the frame. Where the width
-//! is `2^j`, so do `j` shuffles in reverse.
+//! is `2^j`, so do `j` shuffles in reverse. Before AVX-512, shuffles that cross 128 bits are slow,
+//! and it is quicker to turn squares of four samples by four.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, dispatch, f32x4, prelude::*};
 
-/// The most rows for which a block fits in registers. More are moved a sample at a time.
+/// The most rows for which a block fits in registers. More go by squares.
 pub(super) const FEW_ROWS: usize = 8;
 
 macro_rules! by_count {
@@ -23,6 +24,9 @@ macro_rules! by_count {
 
 /// Deals `frames` of `count` samples into as many `rows`, which start `pitch` apart.
 pub(super) fn deal(level: Level, frames: &[f32], count: usize, rows: &mut [f32], pitch: usize) {
+    if suits_squares(level, frames, count) {
+        return dispatch!(level, simd => deal_squares(simd, frames, count, rows, pitch));
+    }
     if by_count!(level, count, deal_blocks(frames, &mut *rows, pitch)) {
         return;
     }
@@ -35,6 +39,9 @@ pub(super) fn deal(level: Level, frames: &[f32], count: usize, rows: &mut [f32],
 
 /// The reverse of [`deal`].
 pub(super) fn gather(level: Level, rows: &[f32], pitch: usize, frames: &mut [f32], count: usize) {
+    if suits_squares(level, frames, count) {
+        return dispatch!(level, simd => gather_squares(simd, rows, pitch, frames, count));
+    }
     if by_count!(level, count, gather_blocks(rows, pitch, &mut *frames)) {
         return;
     }
@@ -43,6 +50,67 @@ pub(super) fn gather(level: Level, rows: &[f32], pitch: usize, frames: &mut [f32
             frame[place] = *sample;
         }
     }
+}
+
+fn suits_squares(level: Level, frames: &[f32], count: usize) -> bool {
+    count >= 4 && frames.len() >= 4 * count && (count > FEW_ROWS || super::lanes(level) < 16)
+}
+
+/// Calls `turn` with the first frame and the first row of runs of squares, and their frames. The
+/// last in each direction overlap those before them.
+#[inline(always)]
+fn squares(frames: usize, count: usize, mut turn: impl FnMut(usize, usize, usize)) {
+    for row in (0..count).step_by(4).map(|row| row.min(count - 4)) {
+        for (first, len) in [(0, frames & !3), (frames - 4, 4)] {
+            turn(first, row, len);
+        }
+    }
+}
+
+#[inline(always)]
+fn deal_squares<S: Simd>(simd: S, frames: &[f32], count: usize, rows: &mut [f32], pitch: usize) {
+    squares(
+        frames.len() / count,
+        count,
+        #[inline(always)]
+        |first, row, len| {
+            let ranges = [0, 1, 2, 3].map(|at| (row + at) * pitch + first).map(|at| at..at + len);
+            let rows = rows.get_disjoint_mut(ranges).expect("rows lie apart");
+            let [a, b, c, d] = rows.map(|row| row.as_chunks_mut::<4>().0);
+            let fours = frames[first * count..].chunks_exact(4 * count);
+            for ((((four, a), b), c), d) in fours.zip(a).zip(b).zip(c).zip(d) {
+                let load = |at: usize| f32x4::from_slice(simd, &four[at * count + row..][..4]);
+                [*a, *b, *c, *d] = turned([load(0), load(1), load(2), load(3)]);
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn gather_squares<S: Simd>(simd: S, rows: &[f32], pitch: usize, frames: &mut [f32], count: usize) {
+    squares(
+        frames.len() / count,
+        count,
+        #[inline(always)]
+        |first, row, len| {
+            let [a, b, c, d] =
+                [0, 1, 2, 3].map(|at| rows[(row + at) * pitch + first..][..len].chunks_exact(4));
+            let fours = frames[first * count..].chunks_exact_mut(4 * count);
+            for ((((four, a), b), c), d) in fours.zip(a).zip(b).zip(c).zip(d) {
+                let load = |row| f32x4::from_slice(simd, row);
+                for (at, part) in turned([load(a), load(b), load(c), load(d)]).iter().enumerate() {
+                    four[at * count + row..][..4].copy_from_slice(part);
+                }
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn turned<S: Simd>([a, b, c, d]: [f32x4<S>; 4]) -> [[f32; 4]; 4] {
+    let ((low, high), (next_low, next_high)) = (a.interleave(c), b.interleave(d));
+    let ((a, b), (c, d)) = (low.interleave(next_low), high.interleave(next_high));
+    [a.into(), b.into(), c.into(), d.into()]
 }
 
 /// Says whether there were enough frames for a block.
