@@ -6,6 +6,7 @@
 
 mod arrays;
 mod interval;
+mod keep;
 mod kernel;
 mod node;
 mod numbers;
@@ -19,9 +20,10 @@ use tidemill_engine::{Context, Error, Result, Term, Value};
 use tidemill_expr::{ExprKind, Span};
 
 pub(crate) use self::arrays::type_of;
+pub(crate) use self::keep::keep;
 pub use self::position::refuse_positions;
 pub(crate) use self::position::{is_positional, refuse_looking_ahead};
-pub(crate) use self::stage::{derive, each_batch, select};
+pub(crate) use self::stage::{derive, each_batch};
 use crate::{Column, Table};
 
 /// The formula's value in each row. The column has the term's key as its name, or else is named as

@@ -156,15 +156,18 @@ fn refusal(part: &Expr) -> Error {
     .help("make it a column first, with `table.derive`")
 }
 
-/// For an actor that keeps a [`Past`] of chunks: refuses the offsets that are not known to look back.
-pub(crate) fn refuse_looking_ahead(terms: &[Term]) -> Result<()> {
+/// The same for an actor that keeps a [`Past`] of the chunks that it gives: refuses only the offsets
+/// that are not known to look back.
+pub(crate) fn refuse_looking_ahead(node: &Refinement<'_>, parameters: &[&str]) -> Result<()> {
+    let is_chunked = node.signature.outputs[0].ty == CHUNK;
+    let mut terms =
+        parameters.iter().flat_map(|parameter| node.terms(parameter)).filter(|_| is_chunked);
     let is_ahead = |term: &Term, part: &Expr| {
         offset(part).is_some()
             && !indexes_edge(term, part)
             && constant_offset(part).is_none_or(|by| by > 0)
     };
-    let Some(part) = terms.iter().find_map(|term| find(&term.expr, &|part| is_ahead(term, part)))
-    else {
+    let Some(part) = terms.find_map(|term| find(&term.expr, &|part| is_ahead(term, part))) else {
         return Ok(());
     };
     let message = format!("`{part}` may lie in a chunk that has not been read yet");

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_buffer::BooleanBuffer;
 use arrow_schema::{Field, Schema};
 use tidemill_engine::{Context, Error, Result, Term};
 use tidemill_expr::Expr;
@@ -12,7 +11,7 @@ use super::arrays::rows_with;
 use super::node::{Form, Node, Rows};
 use super::plan::{plan, truth};
 use super::position::{Past, Surroundings, numbered, reach};
-use super::title;
+use super::{keep, title};
 use crate::{Column, Table};
 
 /// Formulas that all run on one batch before the next, while it is in the cache. Each sees the
@@ -22,20 +21,26 @@ struct Stage<'a> {
     fields: Vec<Field>,
     /// Each with the place of the column that it gives.
     steps: Vec<(usize, Node)>,
+    condition: Option<Node>,
     /// How far they look back.
     reach: usize,
 }
 
 impl<'a> Stage<'a> {
     fn new(table: &'a Table) -> Self {
-        Stage { table, fields: fields(table), steps: Vec::new(), reach: 0 }
+        Stage { table, fields: fields(table), steps: Vec::new(), condition: None, reach: 0 }
     }
 
-    /// Adds a formula. Only the first may have an offset.
-    fn add(&mut self, cx: &Context<'_>, term: &Term) -> Result<()> {
+    /// Adds a formula. Only the first may have an offset, and only the last be a condition.
+    fn add(&mut self, cx: &Context<'_>, term: &Term, is_condition: bool) -> Result<()> {
         let formula = bind(cx, term, &self.fields)?;
-        let (node, name) = (plan(&formula, &self.fields)?, title(term));
+        let node = plan(&formula, &self.fields)?;
         self.reach = self.reach.max(reach(&formula).unwrap_or(0));
+        if is_condition {
+            self.condition = Some(truth(node, "a filter", &formula)?);
+            return Ok(());
+        }
+        let name = title(term);
         let place = self.fields.iter().position(|field| *field.name() == name);
         let place = place.unwrap_or(self.fields.len());
         put(&mut self.fields, place, Field::new(name, node.data_type.clone(), true));
@@ -43,18 +48,30 @@ impl<'a> Stage<'a> {
         Ok(())
     }
 
-    /// The table with their columns.
+    /// The table with their columns, in the rows that the condition keeps.
     fn run(&self, cx: &Context<'_>, past: &Past) -> Result<Table> {
-        let (schema, around) =
-            (Arc::new(Schema::new(self.fields.clone())), Surroundings::new(self.table, past));
+        let schema = match self.steps[..] {
+            [] => Arc::clone(self.table.schema()),
+            _ => Arc::new(Schema::new(self.fields.clone())),
+        };
+        let around = &Surroundings::new(self.table, past);
         let batches = each_batch(cx, self.table, past.rows, &|first, batch| {
             let (mut columns, len) = (batch.columns().to_vec(), batch.num_rows());
+            let evaluate = |node: &Node, columns: &[ArrayRef]| {
+                node.evaluate(&Rows { cx, columns, first, len, around }, None)
+            };
             for (place, node) in &self.steps {
-                let values = node
-                    .evaluate(&Rows { cx, columns: &columns, first, len, around: &around }, None)?;
+                let values = evaluate(node, &columns)?;
                 put(&mut columns, *place, values);
             }
-            Table::batch(cx, &schema, columns, len)
+            let batch = match self.steps[..] {
+                [] => batch.clone(),
+                _ => Table::batch(cx, &schema, columns, len)?,
+            };
+            match &self.condition {
+                Some(node) => keep(cx, &batch, &rows_with(&evaluate(node, batch.columns())?, true)),
+                None => Ok(batch),
+            }
         })?;
         Table::new(cx, schema, batches)
     }
@@ -79,47 +96,29 @@ pub(super) fn column(cx: &Context<'_>, table: &Table, term: &Term) -> Result<Col
     Ok(Column { name, data_type: node.data_type, parts })
 }
 
-/// `table` with a column for each of `terms`. `pasts` start empty, and are then for the next chunk.
+/// `table` with a column for each of `terms`, in the rows where `condition` is then true. `pasts`
+/// start empty, and are then for the next chunk.
 pub(crate) fn derive(
     cx: &Context<'_>,
     table: &Table,
     terms: &[Term],
+    condition: Option<&Term>,
     pasts: &mut Vec<Past>,
 ) -> Result<Table> {
-    // An offset reads other batches, so the columns before it must be whole.
-    let stages = terms.chunk_by(|_, next| !super::is_positional(next));
+    let steps: Vec<(usize, &Term)> = terms.iter().chain(condition).enumerate().collect();
     let mut table = table.clone();
-    for (at, terms) in stages.enumerate() {
+    // An offset reads other batches, so the columns before it must be whole.
+    for (at, steps) in steps.chunk_by(|_, (_, next)| !super::is_positional(next)).enumerate() {
         pasts.resize(pasts.len().max(at + 1), Past::default());
         let mut stage = Stage::new(&table);
-        terms.iter().try_for_each(|term| stage.add(cx, term))?;
+        for &(step, term) in steps {
+            stage.add(cx, term, step == terms.len())?;
+        }
         let derived = stage.run(cx, &pasts[at])?;
         pasts[at] = pasts[at].after(cx, &table, stage.reach)?;
         table = derived;
     }
     Ok(table)
-}
-
-/// Has `keep` make something of each batch of `table` and the rows in which `condition` is true.
-/// `past` is then for the next chunk.
-pub(crate) fn select(
-    cx: &Context<'_>,
-    table: &Table,
-    condition: &Term,
-    past: &mut Past,
-    keep: &(dyn Fn(&RecordBatch, &BooleanBuffer) -> Result<RecordBatch> + Sync),
-) -> Result<Vec<RecordBatch>> {
-    let fields = fields(table);
-    let formula = bind(cx, condition, &fields)?;
-    let node = truth(plan(&formula, &fields)?, "a filter", &formula)?;
-    let around = Surroundings::new(table, past);
-    let batches = each_batch(cx, table, past.rows, &|first, batch| {
-        let rows =
-            Rows { cx, columns: batch.columns(), first, len: batch.num_rows(), around: &around };
-        keep(batch, &rows_with(&node.evaluate(&rows, None)?, true))
-    })?;
-    *past = past.after(cx, table, reach(&formula).unwrap_or(0))?;
-    Ok(batches)
 }
 
 /// What `work` makes of each batch and the number of its first row, counted from `first`.

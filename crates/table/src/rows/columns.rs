@@ -16,19 +16,20 @@ fn derive(
     node: &Setup<'_>,
     /// `name: formula`, any number of times.
     formulas: Terms,
+    /// Keeps only the rows in which this is then true, as a `table.filter` after it would. The new
+    /// columns are never stored for the other rows.
+    r#where: Option<Term>,
 ) -> Actor {
-    let remembers = shape::is_chunked(node) && formulas.0.iter().any(formula::is_positional);
-    stepping(remembers, move |cx, table, pasts| formula::derive(cx, table, &formulas.0, pasts))
+    let is_positional = formulas.0.iter().chain(&r#where).any(formula::is_positional);
+    stepping(shape::is_chunked(node) && is_positional, move |cx, table, pasts| {
+        formula::derive(cx, table, &formulas.0, r#where.as_ref(), pasts)
+    })
 }
 
 fn refine_derive(node: &mut Refinement<'_>) -> Result<()> {
     shape::by_rows(node)?;
     refuse_unnamed(node.terms("formulas"))?;
-    if shape::takes_chunks(node)? {
-        formula::refuse_looking_ahead(node.terms("formulas"))
-    } else {
-        Ok(())
-    }
+    formula::refuse_looking_ahead(node, &["formulas", "where"])
 }
 
 /// Each new column needs a name.

@@ -37,11 +37,13 @@ fn refine(node: &mut Refinement<'_>) -> Result<()> {
         return Err(Error::coded("type-mismatch", "it gets both whole tables and chunks")
             .help("read all in chunks, or make the chunks a table with `table.collect()`"));
     }
-    node.signature.inputs[0].variadic = true;
-    for port in node.signature.inputs.iter_mut().chain(&mut node.signature.outputs) {
-        (port.ty, port.rate) =
-            if has_chunks { (CHUNK, Rate::Dynamic) } else { (Table::token_type(), 1.into()) };
-    }
+    let is_known = (0..node.input_count()).any(|input| *node.input(input) != Type::Any);
+    let (ty, rate) =
+        if has_chunks { (CHUNK, Rate::Dynamic) } else { (Table::token_type(), 1.into()) };
+    let (input, output) = (&mut node.signature.inputs[0], &mut node.signature.outputs[0]);
+    (input.variadic, input.rate) = (true, rate.clone());
+    input.ty = if is_known { ty.clone() } else { Type::Any };
+    (output.ty, output.rate) = (ty, rate);
     Ok(())
 }
 

@@ -26,13 +26,13 @@ use crate::{BATCH_ROWS, Table, failed, formula, stack};
 fn collect(
     node: &Setup<'_>,
     /// A name for each column. Without any, they are `c0`, `c1` and so on.
-    columns: Terms,
+    columns: Option<Terms>,
 ) -> Result<Actor> {
     let types: Vec<Type> = node.signature().inputs.iter().map(|port| port.ty.clone()).collect();
     if is_table(&types[0]) {
         return Ok(shape::summary(node, || Stacked(Vec::new())));
     }
-    let names = names(&columns.0)?;
+    let names = names(&columns.unwrap_or_default().0)?;
     Ok(Actor::with_state(move || Collector {
         names: names.clone(),
         types: types.clone(),
@@ -84,12 +84,12 @@ fn unfit(what: &str) -> Error {
 #[actor("table.pack", inputs(streams = "Any number of streams."), outputs(out), refine = refine_pack)]
 fn pack(
     /// A name for each column. Without any, they are `c0`, `c1` and so on.
-    columns: Terms,
+    columns: Option<Terms>,
     /// The rows in a chunk. The last may have fewer.
     #[param(min = 1, default = 65536, structural)]
     _chunk: usize,
 ) -> Result<Actor> {
-    let names = names(&columns.0)?;
+    let names = names(&columns.unwrap_or_default().0)?;
     let start = move || {
         let names = names.clone();
         move |cx: &Context<'_>, inputs: &mut [Batch]| Ok(give(table(cx, &names, arrays(inputs)?)?))
@@ -205,7 +205,8 @@ fn arrays(inputs: &[Batch]) -> Result<Vec<ArrayRef>> {
     fn primitive<T: ArrowPrimitiveType>(values: Vec<T::Native>) -> ArrayRef {
         Arc::new(PrimitiveArray::<T>::new(values.into(), None))
     }
-    let readers: [fn(&Batch) -> Option<Vec<ArrayRef>>; 13] = [
+    type Reader = fn(&Batch) -> Option<Vec<ArrayRef>>;
+    let readers: [Reader; 13] = [
         numbers::<types::Float32Type>,
         numbers::<types::Float64Type>,
         numbers::<types::Int64Type>,

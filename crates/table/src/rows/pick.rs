@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, UInt32Array};
-use arrow_buffer::BooleanBuffer;
-use fearless_simd::{Level, dispatch};
+use arrow_array::RecordBatch;
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use tidemill_engine::{
-    Actor, Batch, Context, Error, Pause, Progress, Refinement, Resources, Result, Setup, Term,
-    actor,
+    Actor, Batch, Context, Error, Pause, Progress, Refinement, Result, Setup, Term, actor,
 };
 
 use super::{give, stepping, the_table};
-use crate::{Table, failed, formula, shape};
+use crate::formula::{self, keep};
+use crate::{Table, shape};
 
 /// Keeps the rows in which a condition is true, as in `table.filter(a > 2 && e < 0.1)`.
 ///
@@ -22,66 +21,15 @@ fn filter(
     /// A formula that gives true or false.
     condition: Term,
 ) -> Actor {
-    stepping(
-        shape::is_chunked(node) && formula::is_positional(&condition),
-        move |cx, table, past| {
-            let batches =
-                formula::select(cx, table, &condition, past, &|batch, rows| keep(cx, batch, rows))?;
-            Table::new(cx, Arc::clone(table.schema()), batches)
-        },
-    )
+    let remembers = shape::is_chunked(node) && formula::is_positional(&condition);
+    stepping(remembers, move |cx, table, pasts| {
+        formula::derive(cx, table, &[], Some(&condition), pasts)
+    })
 }
 
 fn refine_filter(node: &mut Refinement<'_>) -> Result<()> {
     shape::by_rows(node)?;
-    if shape::takes_chunks(node)? {
-        formula::refuse_looking_ahead(node.terms("condition"))
-    } else {
-        Ok(())
-    }
-}
-
-/// These rows of `batch`. One list of their places serves all columns.
-pub(super) fn keep(
-    resources: &Resources,
-    batch: &RecordBatch,
-    rows: &BooleanBuffer,
-) -> Result<RecordBatch> {
-    let count = rows.count_set_bits();
-    if count == batch.num_rows() {
-        return Ok(batch.clone());
-    }
-    if count == 0 {
-        return Ok(RecordBatch::new_empty(batch.schema()));
-    }
-    let places = UInt32Array::from(places(rows, count));
-    let columns =
-        arrow_select::take::take_arrays(batch.columns(), &places, None).map_err(failed)?;
-    Table::batch(resources, batch.schema_ref(), columns, count)
-}
-
-/// The places of the `count` set bits. Each word writes a few at a time, whether it has so many or
-/// not, which spares a jump that could not be foreseen.
-fn places(bits: &BooleanBuffer, count: usize) -> Vec<u32> {
-    const AT_ONCE: usize = 6;
-    let (mut places, mut done) = (vec![0; count + AT_ONCE], 0);
-    let words = bits.bit_chunks();
-    dispatch!(Level::new(), _simd => {
-        let mut first = 0;
-        for mut word in words.iter_padded() {
-            let end = done + word.count_ones() as usize;
-            while done < end {
-                for place in &mut places[done..done + AT_ONCE] {
-                    *place = first + word.trailing_zeros();
-                    word &= word.wrapping_sub(1);
-                }
-                done += AT_ONCE;
-            }
-            (done, first) = (end, first + 64);
-        }
-    });
-    places.truncate(count);
-    places
+    formula::refuse_looking_ahead(node, &["condition"])
 }
 
 /// Keeps one row in so many, or a random share of the rows.
@@ -102,7 +50,7 @@ fn thin(
 ) -> Actor {
     let chosen = move |first: usize, len: usize| match (every, fraction) {
         (Some(every), _) => {
-            let mut bits = arrow_buffer::BooleanBufferBuilder::new(len);
+            let mut bits = BooleanBufferBuilder::new(len);
             bits.append_n(len, false);
             ((every - first % every) % every..len)
                 .step_by(every)

@@ -9,7 +9,6 @@ use tidemill_engine::{
     Actor, Argument, Context, Error, Given, ParameterKind, Refinement, Result, Term, Value, actor,
 };
 
-use super::pick::keep;
 use super::stepping;
 use crate::{Table, formula, shape};
 
@@ -48,7 +47,7 @@ fn inside(
             let rows = BooleanBuffer::collect_bool(holds.len(), |row| {
                 (holds[row] != outside) & is_point(row)
             });
-            keep(cx, batch, &rows).map(|kept| *batch = kept)
+            formula::keep(cx, batch, &rows).map(|kept| *batch = kept)
         })?;
         Table::new(cx, Arc::clone(table.schema()), batches)
     })

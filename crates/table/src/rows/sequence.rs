@@ -27,7 +27,7 @@ fn sequence(
     /// How many rows.
     count: Option<usize>,
     /// `name: formula`, any number of times, as for `table.derive`.
-    formulas: Terms,
+    formulas: Option<Terms>,
     /// The first number; 0 if left out.
     from: Option<f64>,
     /// The last number, or with a `step` the furthest that it may be.
@@ -42,6 +42,7 @@ fn sequence(
     chunk: Option<usize>,
 ) -> Result<Actor> {
     let numbers = Numbers::new(count, from, to, step)?;
+    let formulas = formulas.unwrap_or_default();
     let size = chunk.unwrap_or(numbers.count).max(1);
     let start = move || {
         let (formulas, column, mut kept) = (formulas.clone(), Arc::clone(&column), Vec::new());
@@ -49,7 +50,7 @@ fn sequence(
             let first = cx.firings().start as usize * size;
             let table = numbers.table(cx, &column, first..numbers.count.min(first + size))?;
             let mut pasts = kept.clone();
-            let table = formula::derive(cx, &table, &formulas.0, &mut pasts)?;
+            let table = formula::derive(cx, &table, &formulas.0, None, &mut pasts)?;
             kept = if chunk.is_some() { pasts } else { Vec::new() };
             Ok(give(table))
         }
@@ -70,10 +71,12 @@ fn refine(node: &mut Refinement<'_>) -> Result<()> {
         ));
     }
     refuse_unnamed(node.terms("formulas"))?;
-    let is_chunked = node.has("chunk");
-    (node.signature.firing, node.signature.outputs[0].ty) =
-        if is_chunked { (Firing::Source, CHUNK) } else { (Firing::Once, Table::token_type()) };
-    if is_chunked { formula::refuse_looking_ahead(node.terms("formulas")) } else { Ok(()) }
+    (node.signature.firing, node.signature.outputs[0].ty) = if node.has("chunk") {
+        (Firing::Source, CHUNK)
+    } else {
+        (Firing::Once, Table::token_type())
+    };
+    formula::refuse_looking_ahead(node, &["formulas"])
 }
 
 #[derive(Clone, Copy)]

@@ -7,8 +7,7 @@ use tidemill_engine::{
 
 use super::value::Element;
 use super::{give, some_items, the_table};
-use crate::shape::CHUNK;
-use crate::{Table, formula};
+use crate::{Table, formula, shape};
 
 /// A table that an argument names.
 #[derive(Clone)]
@@ -45,7 +44,8 @@ fn refine_source(node: &mut Refinement<'_>, parameter: &str, example: &str) -> R
             "name the table's node, as in `t = table.read(...)`, and write `{example}`"
         )));
     } else {
-        (node.signature.inputs[0].ty, node.signature.outputs[0].rate) = (CHUNK, Rate::Dynamic);
+        shape::takes_chunks(node)?;
+        node.signature.outputs[0].rate = Rate::Dynamic;
     }
     Ok(())
 }
@@ -55,6 +55,9 @@ fn refine_source(node: &mut Refinement<'_>, parameter: &str, example: &str) -> R
 fn rows(
     /// The name of a table's node.
     table: Option<Named>,
+    /// Streams that table as chunks of so many rows instead.
+    #[param(min = 1, structural)]
+    chunk: Option<usize>,
 ) -> Actor {
     let Some(Named(table)) = table else {
         return Actor::new(|| {
@@ -66,16 +69,24 @@ fn rows(
             }
         });
     };
-    let extent = Extent::Count(table.rows() as u64);
+    // A table without rows is one chunk, which brings its columns.
+    let count = chunk.map_or(table.rows(), |size| table.rows().div_ceil(size).max(1));
     let start = move || {
-        let table = table.clone();
-        move |cx: &Context<'_>, _: &mut [Batch]| Ok(give(table.slice(firings(cx))))
+        let (table, size) = (table.clone(), chunk.unwrap_or(1));
+        move |cx: &Context<'_>, _: &mut [Batch]| {
+            let first = firings(cx).start * size;
+            Ok(give(table.slice(first..first + size)))
+        }
     };
-    Actor::new(start).extent(extent)
+    Actor::new(start).extent(Extent::Count(count as u64))
 }
 
 fn refine_rows(node: &mut Refinement<'_>) -> Result<()> {
-    node.signature.outputs[0].ty = Table::token_type();
+    if node.has("chunk") && !node.has("table") {
+        return Err(Error::coded("bad-argument", "`chunk` needs a `table` to cut up"));
+    }
+    node.signature.outputs[0].ty =
+        if node.has("chunk") { shape::CHUNK } else { Table::token_type() };
     refine_source(node, "table", "table.rows(t)")
 }
 
