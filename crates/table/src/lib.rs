@@ -14,7 +14,7 @@ mod store;
 mod table;
 
 pub use column::Column;
-pub use io::Files;
+pub use io::{Files, Source, gathered};
 pub use table::{BATCH_ROWS, Table};
 use tidemill_engine::{Definition, Error};
 

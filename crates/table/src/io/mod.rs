@@ -17,6 +17,8 @@ mod text;
 mod write;
 
 pub use files::Files;
+pub use ordered::gathered;
+pub use source::Source;
 use tidemill_engine::Definition;
 
 pub(crate) const ACTORS: &[fn() -> Definition] = &[read::READ, read::CHUNKS, write::WRITE];

@@ -26,7 +26,7 @@ pub(super) fn in_order<R: Send>(
 }
 
 /// The results of `work` on each piece.
-pub(super) fn gathered<R: Send>(
+pub fn gathered<R: Send>(
     resources: &Resources,
     count: usize,
     work: impl Fn(usize) -> Result<R> + Sync,

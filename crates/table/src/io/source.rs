@@ -10,7 +10,7 @@ use tidemill_engine::{Error, Facts, Reservation, Resources, Result};
 
 /// A file, or all that came from a pipe. Clones share it.
 #[derive(Clone)]
-pub(super) struct Source {
+pub struct Source {
     store: Arc<Store>,
     len: u64,
 }
@@ -22,6 +22,7 @@ enum Store {
 }
 
 impl Source {
+    /// Opens a file, or reads a pipe to its end. A failure leaves a hole.
     pub fn open(resources: &Resources, file: &Facts) -> Result<Self> {
         if file.path.is_standard() {
             if io::stdin().is_terminal() {
@@ -119,7 +120,8 @@ impl Source {
     }
 }
 
-pub(super) struct Cursor {
+/// Reads a [`Source`] in order.
+pub struct Cursor {
     source: Source,
     position: u64,
 }
