@@ -64,6 +64,12 @@ impl Parquet {
         self.metadata.metadata().row_group(group).num_rows().max(0) as usize
     }
 
+    /// The rows in a batch of a group. The decoder takes room for so many, even for its last.
+    fn step(&self, group: usize) -> usize {
+        let rows = self.rows(group).max(1);
+        rows.div_ceil(rows.div_ceil(BATCH_ROWS))
+    }
+
     /// About what one row of a group takes in memory.
     fn row_bytes(&self, group: usize) -> usize {
         let width = |ty: &DataType| ty.primitive_width().unwrap_or(16);
@@ -117,17 +123,18 @@ impl Parquet {
         let bands = self.bands(resources, groups.len());
         let read = gathered(resources, groups.len() * bands.len(), |piece| {
             let columns = bands[piece % bands.len()].clone();
-            let mut band = self.band(groups.start + piece / bands.len(), columns, BATCH_ROWS)?;
+            let group = groups.start + piece / bands.len();
+            let mut band = self.band(group, columns, self.step(group))?;
             std::iter::from_fn(|| band.next(resources).transpose()).collect::<Result<Vec<_>>>()
         })?;
         let mut batches = Vec::new();
         for (group, bands) in groups.zip(read.chunks(bands.len())) {
-            let rows = self.rows(group);
-            if bands.iter().any(|band| band.len() != rows.div_ceil(BATCH_ROWS)) {
+            let (rows, step) = (self.rows(group), self.step(group));
+            if bands.iter().any(|band| band.len() != rows.div_ceil(step)) {
                 return Err(miscounted());
             }
             for at in 0..bands[0].len() {
-                let len = BATCH_ROWS.min(rows - at * BATCH_ROWS);
+                let len = step.min(rows - at * step);
                 batches.push(self.joined(resources, bands.iter().map(|band| band.get(at)), len)?);
             }
         }

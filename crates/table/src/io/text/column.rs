@@ -1,5 +1,6 @@
 //! Turns the cells of one column into an array.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::builder::StringViewBuilder;
@@ -13,7 +14,8 @@ use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer};
 use arrow_schema::{DataType, TimeUnit};
 
 use super::cells::{Cell, trim};
-use super::number::{quick_real, quick_whole};
+use super::number::plain_real;
+use super::quick;
 use super::reading::{Read, Reading, Rules};
 use crate::io::escape;
 
@@ -98,13 +100,18 @@ impl<'a> Builder<'a> {
 
     /// Takes more cells. If one refuses its reading, it fails with the next rung to try.
     pub fn add(&mut self, strip: Strip<'_>) -> Result<(), usize> {
+        let (text, options) = (strip.text.as_bytes(), &self.rules.options);
         let added = match self.reading {
             _ if self.text.is_some() => self.add_text(strip),
             Reading::Whole | Reading::ForcedWhole => {
-                self.add_values(strip, |cell| quick_whole(cell).map(|whole| whole as u64))
+                self.add_values(strip, |cell| quick::whole(text, cell).map(|whole| whole as u64))
             }
-            Reading::Real(notation) if notation.mark == b'.' => {
-                self.add_values(strip, |cell| quick_real(cell).map(f64::to_bits))
+            Reading::Real(notation) => self.add_values(strip, |cell| {
+                let plain = || (notation.mark == b'.').then(|| plain_real(&text[cell.clone()]))?;
+                quick::real(text, cell.clone(), notation.mark).or_else(plain).map(f64::to_bits)
+            }),
+            Reading::Date(_) if options.dates.is_none() && options.missing.words.is_empty() => {
+                self.add_values(strip, |cell| quick::date(text, cell).map(|days| days as u64))
             }
             _ => self.add_values(strip, |_| None),
         };
@@ -119,17 +126,19 @@ impl<'a> Builder<'a> {
         Err((self.rung + 1..).find(fits).expect("the last readings refuse nothing"))
     }
 
-    #[inline]
+    #[inline(never)]
     fn add_values(
         &mut self,
         strip: Strip<'_>,
-        quick: impl Fn(&[u8]) -> Option<u64>,
+        quick: impl Fn(Range<usize>) -> Option<u64>,
     ) -> Result<(), Cell> {
         let (rules, reading) = (self.rules, self.reading);
-        for (cell, bytes) in strip.cells() {
-            let read = match quick(bytes) {
+        let names_numbers = !rules.options.missing.numbers.is_empty();
+        for &cell in strip.cells.iter().step_by(strip.width) {
+            let read = match quick(cell.range()) {
+                Some(bits) if !names_numbers => Read::Value(bits),
                 Some(bits) => rules.unless_missing(reading, bits),
-                None => rules.read(reading, bytes, cell.is_quoted()),
+                None => rules.read(reading, &strip.text.as_bytes()[cell.range()], cell.is_quoted()),
             };
             match read {
                 Read::Value(bits) => {

@@ -11,6 +11,7 @@ mod layout;
 mod notes;
 mod number;
 mod piece;
+mod quick;
 mod reading;
 mod sample;
 mod titles;

@@ -3,6 +3,7 @@
 use tidemill_engine::{Error, Result};
 
 use super::column::{Findings, Sighting};
+use super::date::{Moment, Order};
 use super::reading::Reading;
 use crate::io::reader::Warning;
 use crate::io::source::Source;
@@ -112,7 +113,7 @@ impl Notes {
             ),
             _ => (
                 "dates-kept-as-text",
-                format!("no date that is clear and like the others, so `{name}` is text"),
+                format!("{}, so `{name}` is text", fault_of_date(text)),
                 format!(
                     "{DATES_HELP}; name other cells with `missing`; or give `text: [{name:?}]`"
                 ),
@@ -129,6 +130,15 @@ impl Notes {
             Ok(Warning { message, ..warning })
         };
         self.0.drain(..).map(explain).collect()
+    }
+}
+
+fn fault_of_date(text: &str) -> &'static str {
+    let fits = |order| Moment::parse(text.as_bytes(), order, true).is_some();
+    if fits(Order::DayFirst) || fits(Order::MonthFirst) {
+        "a date whose century, order or zone is in doubt"
+    } else {
+        "no date"
     }
 }
 

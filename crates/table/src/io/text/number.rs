@@ -17,21 +17,9 @@ impl Notation {
     }
 }
 
-/// A whole number in its one usual spelling. All else is left to [`Number`].
-#[inline]
-pub(super) fn quick_whole(text: &[u8]) -> Option<i64> {
-    let (digits, sign) = if let [b'-', rest @ ..] = text { (rest, -1) } else { (text, 1) };
-    if !(1..=18).contains(&digits.len()) || is_padded(digits) {
-        return None;
-    }
-    let add =
-        |sum: i64, byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0'));
-    digits.iter().try_fold(0, add).map(|whole| whole * sign)
-}
-
 /// A finite number with a decimal point, as programs write it. All else is left to [`Number`].
 #[inline]
-pub(super) fn quick_real(text: &[u8]) -> Option<f64> {
+pub(super) fn plain_real(text: &[u8]) -> Option<f64> {
     fast_float2::parse(text).ok().filter(|real: &f64| real.is_finite() && !is_padded(text))
 }
 

@@ -7,7 +7,7 @@ use arrow_schema::{DataType, TimeUnit};
 
 use super::cells::{Separator, trim};
 use super::date::{Moment, Order};
-use super::number::{Notation, Number, quick_real};
+use super::number::{Notation, Number, plain_real};
 use super::sample::Sample;
 use crate::io::options::{Dates, TextOptions};
 use crate::io::reader::UTC;
@@ -90,13 +90,14 @@ pub(super) fn is_value(text: &[u8]) -> bool {
 
 /// Whether text needs quotes to be read as text.
 pub(in crate::io) fn passes_for_other(text: &[u8]) -> bool {
-    match text {
-        [b'a'..=b'z' | b'A'..=b'Z', ..] if !text[text.len() - 1].is_ascii_digit() => {
-            let is_special = |first: u8| b"ntfi".contains(&first.to_ascii_lowercase());
-            is_special(text[0]) && text.len() <= 8 && (is_placeholder(text) || is_value(text))
-        }
-        _ => is_placeholder(text) || is_value(text),
-    }
+    let letters = text.iter().take(10).take_while(|byte| byte.is_ascii_alphabetic()).count();
+    let may_pass = match text.get(letters) {
+        _ if letters == 0 => true,
+        None => b"ntfi".contains(&text[0].to_ascii_lowercase()),
+        // As after the name of a month, or in `N/A`.
+        Some(next) => b"-/., ".contains(next),
+    };
+    may_pass && (is_placeholder(text) || is_value(text))
 }
 
 /// How the cells of one file are read.
@@ -205,7 +206,7 @@ impl Rules {
                 Number::parse(text, self.notation).filter(|it| it.is_whole).map(|_| 0)
             }
             Reading::Real(notation) => {
-                let quick = || (notation.mark == b'.').then(|| quick_real(text))?;
+                let quick = || (notation.mark == b'.').then(|| plain_real(text))?;
                 quick().or_else(|| number(notation)?.real()).map(f64::to_bits)
             }
             Reading::Date(order) => {

@@ -61,10 +61,11 @@ impl<'a> Sample<'a> {
         for (at, row) in self.rows.iter().enumerate() {
             counts.entry(row.cells.len()).or_insert((0, at)).0 += 1;
         }
-        // Of two as common, a row that is too long must not set the width.
-        let best = counts
-            .into_iter()
-            .max_by_key(|&(width, (count, first))| (width > 1, count, std::cmp::Reverse(first)));
+        // Of two as common, a later row may have a stray separator, and a title may have spaces.
+        let is_spaced = self.separator == Separator::Spaces;
+        let best = counts.into_iter().max_by_key(|&(width, (count, first))| {
+            (width > 1, count, if is_spaced { first } else { usize::MAX - first })
+        });
         best.map_or((1, 0), |(width, (count, _))| (width, count))
     }
 

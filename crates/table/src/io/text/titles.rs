@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::cells::{Cell, Separator};
-use super::number::quick_whole;
 use super::reading::{is_placeholder, is_value};
 use super::sample::{Row, Sample};
 
@@ -128,7 +127,8 @@ impl Judge<'_> {
     fn is_series(&self, row: &Row) -> bool {
         let texts = row.cells.iter().map(|&cell| self.sample.text(cell));
         let labels = texts.clone().take_while(|text| !is_value(text)).count();
-        let Some(wholes) = texts.skip(labels).map(quick_whole).collect::<Option<Vec<_>>>() else {
+        let whole = |text| str::from_utf8(text).ok()?.parse::<u32>().ok().map(i64::from);
+        let Some(wholes) = texts.skip(labels).map(whole).collect::<Option<Vec<_>>>() else {
             return false;
         };
         let [first, second, ..] = wholes[..] else { return false };

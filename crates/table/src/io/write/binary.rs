@@ -92,13 +92,19 @@ impl Encoder for Parquet {
                 Ok(parking_lot::Mutex::new(own.collect::<Vec<_>>()))
             };
             let writers = fields.iter().map(own).collect::<Result<Vec<_>>>()?;
+            let starts = (0..group.rows()).step_by(BATCH_ROWS);
+            let steps: Vec<_> =
+                starts.map(|start| group.slice(start..start + BATCH_ROWS)).collect();
             gathered(cx, writers.len(), |place| {
-                let values = group.column_at(place).joined()?;
-                let leaves = compute_leaves(&fields[place], &values).map_err(Error::new)?;
-                let own = std::mem::take(&mut *writers[place].lock());
-                let chunks = own.into_iter().zip(&leaves);
-                let chunks = chunks.map(|(mut it, leaf)| it.write(leaf).and_then(|()| it.close()));
-                chunks.collect::<Result<Vec<_>, _>>().map_err(Error::new)
+                let mut own = std::mem::take(&mut *writers[place].lock());
+                for step in &steps {
+                    let values = step.column_at(place).joined()?;
+                    let leaves = compute_leaves(&fields[place], &values).map_err(Error::new)?;
+                    let mut pairs = own.iter_mut().zip(&leaves);
+                    pairs.try_for_each(|(writer, leaf)| writer.write(leaf)).map_err(Error::new)?;
+                }
+                let chunks = own.into_iter().map(|writer| writer.close().map_err(Error::new));
+                chunks.collect::<Result<Vec<_>>>()
             })
         };
         in_order(cx, groups.len(), encode, |chunks| {

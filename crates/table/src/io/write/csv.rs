@@ -8,6 +8,7 @@ use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::DataType;
 use tidemill_engine::{Context, Result};
 
+use super::moment::Moments;
 use super::{Encoder, Sink};
 use crate::io::escape::is_escaped;
 use crate::io::ordered::in_order;
@@ -32,7 +33,7 @@ enum Cells<'a> {
     Unsigned(&'a [u64]),
     Truth(&'a BooleanArray),
     Text(&'a StringViewArray),
-    Other(ArrayFormatter<'a>),
+    Other(Option<Moments>, ArrayFormatter<'a>),
 }
 
 impl Csv {
@@ -88,7 +89,8 @@ impl Csv {
                     Cells::Truth(values) if values.value(row) => out.extend(b"true"),
                     Cells::Truth(_) => out.extend(b"false"),
                     Cells::Text(values) => self.text(values.value(row), &mut out),
-                    Cells::Other(formatter) => {
+                    Cells::Other(Some(moments), _) if moments.write(row, &mut out).is_some() => {}
+                    Cells::Other(_, formatter) => {
                         other.clear();
                         formatter.value(row).write(&mut other).map_err(failed)?;
                         self.cell(other.as_bytes(), false, false, &mut out);
@@ -124,7 +126,10 @@ fn cells(values: &ArrayRef) -> Result<Cells<'_>> {
         DataType::UInt64 => Cells::Unsigned(values.as_primitive::<UInt64Type>().values()),
         DataType::Boolean => Cells::Truth(values.as_boolean()),
         DataType::Utf8View => Cells::Text(values.as_string_view()),
-        _ => Cells::Other(ArrayFormatter::try_new(values, &PLAIN).map_err(failed)?),
+        _ => Cells::Other(
+            Moments::of(values),
+            ArrayFormatter::try_new(values, &PLAIN).map_err(failed)?,
+        ),
     })
 }
 

@@ -3,6 +3,7 @@
 mod binary;
 mod csv;
 mod format;
+mod moment;
 
 use std::io::{IsTerminal, Write, stdout};
 use std::path::PathBuf;
@@ -69,8 +70,10 @@ fn write(
     escape: bool,
 ) -> Result<Actor> {
     let separator = match separator.as_deref().map(options::separator).transpose()? {
-        Some(Separator::Byte(byte)) if byte.is_ascii_alphanumeric() || b".+-".contains(&byte) => {
-            return Err(options::bad("`separator` cannot be a character that numbers have"));
+        Some(Separator::Byte(byte)) if byte.is_ascii_alphanumeric() || b".+-:".contains(&byte) => {
+            return Err(options::bad(
+                "`separator` cannot be a character that numbers or times have",
+            ));
         }
         Some(Separator::Byte(byte)) => Some(byte),
         Some(Separator::Spaces) => Some(b' '),
