@@ -186,7 +186,11 @@ impl Task<'_> {
                 continue;
             }
             let is_aligned = self.layout.dialect.separator == Separator::Spaces;
-            let is_long = found.iter().skip(width).any(|cell| !cell.trimmed(bytes).is_empty());
+            let mut extra = found.iter().skip(width).map(|cell| cell.trimmed(bytes));
+            let is_long = match extra.find(|text| !text.is_empty()) {
+                Some([b'#', ..]) => !(is_aligned && self.layout.has_remarks),
+                extra => extra.is_some(),
+            };
             if is_long || is_aligned && found.len() < width {
                 let has = counted(found.len(), "cell");
                 let message = format!("has {has}, but the table has {}", counted(width, "column"));

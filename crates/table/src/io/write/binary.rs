@@ -28,7 +28,7 @@ impl Pending {
     /// Groups have `most` rows, unless the memory limit is too low for that.
     fn new(resources: &Resources, schema: &SchemaRef, most: usize) -> Self {
         let width = schema.fields().iter().map(|it| it.data_type().primitive_width().unwrap_or(64));
-        let fitting = resources.memory_limit() / 16 / width.sum::<usize>().max(1);
+        let fitting = resources.memory_limit() / 32 / width.sum::<usize>().max(1);
         let group_rows = 1 << fitting.clamp(1, most).ilog2();
         Pending { schema: Arc::clone(schema), batches: Vec::new(), group_rows }
     }
