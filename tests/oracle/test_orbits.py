@@ -220,4 +220,5 @@ def test_the_examples(folder):
         f"simulations/{n}/bin.dat" for n in ("swifter", "symba")
     }
     belt = start.filter(pc.field("a") > 33)["e"].to_numpy()
-    assert runs["mean_e"][20].as_py() == pytest.approx(belt.mean())
+    firsts = runs.filter(pc.field("t") == 0)["mean_e"].to_pylist()
+    assert firsts == pytest.approx([belt.mean()] * 2)
