@@ -134,7 +134,9 @@ impl Drop for Recall<'_> {
 impl State {
     fn advance(&mut self) {
         self.epoch += 1;
-        self.sleepers.drain(..).for_each(|(_, woken)| _ = woken.notify_all());
+        for (_, woken) in self.sleepers.drain(..) {
+            woken.notify_all();
+        }
     }
 
     fn loan(&mut self, id: u64) -> &mut Loan {
