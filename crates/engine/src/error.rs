@@ -76,6 +76,15 @@ impl Error {
         self
     }
 
+    /// The same error, but one that ends the run where it would have left a hole.
+    #[must_use]
+    pub fn fatal(mut self) -> Self {
+        if self.is_unreadable() {
+            self.0.cause = Cause::Fault;
+        }
+        self
+    }
+
     /// Whether it leaves a hole and lets the run go on.
     pub fn is_unreadable(&self) -> bool {
         self.0.cause == Cause::Unreadable
@@ -134,7 +143,8 @@ impl Error {
         self
     }
 
-    pub(crate) fn code(&self) -> &'static str {
+    /// The short name of its kind, as `--json` gives it.
+    pub fn code(&self) -> &'static str {
         self.0.diagnostic.code
     }
 

@@ -24,6 +24,7 @@ pub struct Context<'a> {
     pub(crate) waker: &'a Waker,
     /// What the names in its formulas stand for, where they are no columns.
     pub(crate) supplied: &'a [(Name, Value)],
+    pub(crate) has_met_hole: bool,
 }
 
 impl Context<'_> {
@@ -81,6 +82,11 @@ impl Context<'_> {
     /// Whether nothing will follow the tokens that an input with a dynamic rate is shown.
     pub fn is_last(&self, input: usize) -> bool {
         self.last[input]
+    }
+
+    /// Whether a hole has kept it from any firing so far.
+    pub fn has_met_hole(&self) -> bool {
+        self.has_met_hole
     }
 
     /// What a live source calls, from any thread, when it has more to give.

@@ -54,7 +54,10 @@ fn source_of(site: Site<'_>) -> Option<Facts> {
             let Bound::Constant(path) = &wired.arguments.0[place] else { return None };
             let path =
                 InputPath::from_value(path.clone()).filter(|_| parameters[place].structural)?;
-            return Some(path.facts().unwrap_or_else(|_| path.given_facts()));
+            return match path.facts() {
+                Err(error) if error.is_missing() => Some(path.given_facts()),
+                found => found.ok(),
+            };
         }
         waiting.extend(wired.inputs.iter().flatten().rev().map(|&link| wiring.links[link].from.0));
     }

@@ -65,6 +65,7 @@ fn attempt(
         last: &cell.last,
         waker: setting.waker,
         supplied: &[],
+        has_met_hole: cell.spoiled,
     };
     let outcome = guarded(|| {
         if !node.is_fine && node.kind == Kind::Library {
@@ -123,6 +124,7 @@ pub(super) fn finish(
         last: &cell.last,
         waker: setting.waker,
         supplied: &[],
+        has_met_hole: cell.spoiled || lacks_tokens,
     };
     let outcome = guarded(|| {
         cell.given = worker.finish(&cx)?;

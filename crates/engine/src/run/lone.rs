@@ -79,6 +79,7 @@ fn fire(
         last: &vec![false; inputs.len()],
         waker: &Waker::default(),
         supplied: &[],
+        has_met_hole: false,
     };
     let mut worker = guarded(|| Ok((actor.start)())).map_err(|error| site.locate(error, None))?;
     let mut tokens = vec![Batch::holes(1); wired.outputs.len()];

@@ -140,6 +140,9 @@ impl Builder<'_> {
                 None => {
                     let output = self.scopes.place(name, scope).map(|place| (place, None));
                     let meant = Link { output, flag: self.scopes.flag(name, scope) };
+                    if &**name == "pi" && meant == Link::default() {
+                        captured.push(name.clone());
+                    }
                     let free =
                         (meant != Link::default()).then(|| link(&mut links, name, &meant))?;
                     return Some(Partial::Open(Expr::new(ExprKind::Name(free), span)));

@@ -13,7 +13,7 @@ pub fn open(window: &mut Window, hints: &Hints<'_>) -> Result<Vec<Reading>> {
     let (count, start) = match header(&lines) {
         Some((kind, ..)) if kind / 10 % 10 != 0 => {
             return Err(Error::unreadable("it is binary, but only HNBody's text is read")
-                .help("read rows of plain numbers with `table.records`"));
+                .help("read rows of plain numbers with `table.read(path, fields: ...)`"));
         }
         Some((_, count, start)) => (count, start),
         None if hints.format == Some(Format::Hnbody) => {

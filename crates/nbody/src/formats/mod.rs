@@ -167,7 +167,7 @@ pub fn recognise(window: &mut Window, hints: &Hints<'_>) -> Result<(Format, Read
                 .help("leave `format` out, and the contents will tell"),
             None => Error::unreadable("its contents are of no known simulation format").help(
                 "if its start is unusual, name its `format`; read other text with `table.read`, \
-                 and other binary records with `table.records`",
+                 and other binary records with `table.read(path, fields: ...)`",
             ),
         });
     };

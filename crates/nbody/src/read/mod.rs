@@ -178,12 +178,14 @@ fn stream(
             facts.push(Facts { page, ..inputs.files[at].clone() });
         }
     }
-    let schema = columns.schema();
+    let (schema, is_chunked) = (columns.schema(), setup.signature().outputs[0].ty == shape::CHUNK);
     let make = move |cx: &Context<'_>| {
         let _held = &memory;
         let (at, rows) = parts[cx.firings().start as usize].clone();
         let own = opened[at].as_ref().map_err(Error::clone)?;
-        conform(cx, &inputs.read(cx, at, own, rows)?, &schema)
+        // After a hole, a writer would take the other chunks for the whole file.
+        let read = inputs.read(cx, at, own, rows);
+        conform(cx, &read.map_err(|error| if is_chunked { error.fatal() } else { error })?, &schema)
     };
     Ok(tables(make).extent(Extent::items(facts)))
 }

@@ -118,7 +118,15 @@ impl Planner<'_> {
             ("row", []) => Node { data_type: DataType::Int64, form: Form::Row },
             ("missing", []) => Node::missing(DataType::Null),
             ("row" | "missing", _) => return Err(takes("no arguments")),
-            ("is_missing", [inner]) => Node::truth(Form::IsMissing(Box::new(self.node(inner)?))),
+            ("is_missing", [inner]) => {
+                let inner = match inner.as_constant() {
+                    Some(Value::Text(name)) => {
+                        Expr::new(ExprKind::Quoted(name.clone()), inner.span)
+                    }
+                    _ => inner.clone(),
+                };
+                Node::truth(Form::IsMissing(Box::new(self.node(&inner)?)))
+            }
             ("is_missing", _) => return Err(takes("1 argument")),
             ("coalesce", [_, _, ..]) => return self.coalesce(expr, arguments),
             ("coalesce", _) => return Err(takes("2 or more arguments")),

@@ -153,8 +153,11 @@ fn bind(cx: &Context<'_>, term: &Term, fields: &[Field]) -> Result<Expr> {
     let Some(name) = used.find(|name| fields.iter().any(|field| **field.name() == ***name)) else {
         return cx.formula(term);
     };
-    let message = format!("`{name}` is both a column and a parameter or loop variable");
-    let help =
-        format!("put it in backticks for the column, or else give the other `{name}` a new name");
+    let (other, way_out) = match &**name {
+        "pi" => ("a constant", "write `acos(-1)` for the constant".into()),
+        _ => ("a parameter or loop variable", format!("give the other `{name}` a new name")),
+    };
+    let message = format!("`{name}` is both a column and {other}");
+    let help = format!("put it in backticks for the column, or else {way_out}");
     Err(Error::coded("ambiguous-name", message).at(term.span).help(help))
 }

@@ -52,11 +52,15 @@ impl Chunks {
 impl Worker for Chunks {
     fn fire(&mut self, cx: &Context<'_>, _: &mut [Batch]) -> Result<Outputs> {
         let is_first = !std::mem::replace(&mut self.has_fired, true);
-        Ok(match self.next(cx, is_first)? {
-            Some(chunk) => Outputs::from([Batch::new(vec![chunk])])
-                .after(Progress { fired: 1, ..Progress::default() }),
-            None => Outputs::default()
-                .after(Progress { pause: Some(Pause::Ended), ..Progress::default() }),
-        })
+        // After a hole, a writer would take the rows that it has for the whole table.
+        let next = self.next(cx, is_first);
+        Ok(
+            match next.map_err(|error| if self.schema.is_some() { error.fatal() } else { error })? {
+                Some(chunk) => Outputs::from([Batch::new(vec![chunk])])
+                    .after(Progress { fired: 1, ..Progress::default() }),
+                None => Outputs::default()
+                    .after(Progress { pause: Some(Pause::Ended), ..Progress::default() }),
+            },
+        )
     }
 }

@@ -40,11 +40,11 @@ impl Files {
         asked.or(self.is_pattern.then_some("file")).filter(|title| !title.is_empty())
     }
 
-    /// The one firing of a value that reads them all. It has the facts of a lone file, which the
-    /// engine then names in any error.
+    /// The one firing of a value that reads them all. It has the facts of a file that is named
+    /// outright, which the engine then names in any error. A pattern has none, whatever it matches.
     pub fn as_one_value(&self) -> Extent {
         match &**self {
-            [only] => Extent::Items([Arc::new(only.clone())].into()),
+            [only] if !self.is_pattern => Extent::Items([Arc::new(only.clone())].into()),
             _ => Extent::Count(1),
         }
     }

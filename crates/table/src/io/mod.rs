@@ -18,6 +18,7 @@ mod write;
 
 pub use files::Files;
 pub use ordered::gathered;
+pub(crate) use ordered::share;
 pub use source::Source;
 use tidemill_engine::Definition;
 

@@ -36,7 +36,8 @@ pub fn gathered<R: Send>(
     Ok(results.into_iter().filter_map(Mutex::into_inner).collect())
 }
 
-fn share(
+/// One copy of the pool's code serves all callers.
+pub(crate) fn share(
     resources: &Resources,
     count: usize,
     work: &(dyn Fn(usize) -> Result<()> + Sync),

@@ -18,6 +18,8 @@ use tidemill_engine::{
 };
 use tidemill_expr::ExprKind;
 
+use crate::io::share;
+
 pub(crate) const ACTORS: &[fn() -> Definition] = &[
     bin::BIN,
     facts::FACTS,
@@ -81,15 +83,6 @@ fn at_once<A: Send, B: Send>(
         }];
     each(resources, tasks, |task| task())?;
     Ok(first.zip(second).expect("both have run"))
-}
-
-/// One copy of the pool's code serves all callers of [`each`].
-fn share(
-    resources: &Resources,
-    count: usize,
-    work: &(dyn Fn(usize) -> Result<()> + Sync),
-) -> Result<()> {
-    resources.split(0..count, work)
 }
 
 /// The name of the column that a term is, unless it is a formula.

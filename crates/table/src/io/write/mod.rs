@@ -6,10 +6,10 @@ mod format;
 mod moment;
 
 use std::io::{IsTerminal, Write, stdout};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use arrow_schema::SchemaRef;
+use arrow_schema::{Schema, SchemaRef};
 use format::{Codec, Format, Request};
 use tidemill_engine::{
     Actor, Argument, Batch, Context, Destination, Error, Given, GrowingFile, Outputs,
@@ -19,6 +19,8 @@ use tidemill_engine::{
 use super::options;
 use super::text::Separator;
 use crate::{Table, shape, stack};
+
+const APART: &str = "write a file for each table, with `{stem}` or `{index}` in the path";
 
 /// Takes the next bytes of a file.
 type Sink<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
@@ -82,7 +84,8 @@ fn write(
     let request = Request { format, compression, separator, header, escape };
     let growing = setup.argument::<StreamDestination>(0);
     let is_fixed = growing.as_ref().is_ok_and(|path| path.fixed().is_some());
-    if is_fixed || shape::is_chunked(setup) {
+    let is_chunked = shape::is_chunked(setup);
+    if is_fixed || is_chunked {
         let destination = growing?;
         if let Some(path) = destination.fixed() {
             request.format(path)?;
@@ -91,6 +94,7 @@ fn write(
         let start = move || Appender {
             destination: destination.clone(),
             request: request.clone(),
+            is_chunked,
             open: None,
         };
         return Ok(Actor::with_state(start).may_end());
@@ -122,6 +126,7 @@ fn check_format(node: &mut Refinement<'_>) -> Result<()> {
 struct Appender {
     destination: StreamDestination,
     request: Request,
+    is_chunked: bool,
     open: Option<Open>,
 }
 
@@ -137,21 +142,16 @@ impl Worker for Appender {
     fn fire(&mut self, cx: &Context<'_>, inputs: &mut [Batch]) -> Result<Outputs> {
         let path = self.destination.path(cx)?;
         if self.open.as_ref().is_some_and(|open| open.path != path) {
-            self.finish(cx)?;
+            self.close(cx)?;
         }
         for table in inputs[0].tokens::<Table>()? {
-            let open = match &mut self.open {
-                Some(open) => open,
-                none => {
-                    let schema = Arc::clone(table.schema());
-                    let encoder = self.request.encoder(cx, &path, &schema)?;
-                    let is_shown = encoder.is_text() && path == *"-" && stdout().is_terminal();
-                    let file =
-                        (!is_shown).then(|| self.destination.create(cx, &path)).transpose()?;
-                    none.insert(Open { path: path.clone(), file, encoder, schema })
-                }
-            };
-            let table = open.fitted(cx, table)?;
+            let is_chunked = self.is_chunked;
+            let open = self.opened(cx, &path, table.schema())?;
+            // A whole table that does not fit costs only itself.
+            let table = open.fitted(cx, table).map_err(|error| match error.code() {
+                "type-mismatch" if !is_chunked => Error::unreadable(error).help(APART),
+                _ => error,
+            })?;
             open.add(cx, Some(&table))?;
         }
         let is_wanted = self.open.iter().flat_map(|open| &open.file).all(GrowingFile::is_wanted);
@@ -160,12 +160,35 @@ impl Worker for Appender {
         Ok(if is_wanted { Outputs::default() } else { Outputs::default().after(ended) })
     }
 
+    /// If no table came, the file is empty: an older one would pass for this run's result.
     fn finish(&mut self, cx: &Context<'_>) -> Result<Outputs> {
-        if let Some(mut open) = self.open.take() {
-            open.add(cx, None)?;
-            open.file.iter_mut().try_for_each(|file| file.finish(cx))?;
+        if self.destination.fixed().is_some() && self.open.is_none() && !cx.has_met_hole() {
+            self.opened(cx, &self.destination.path(cx)?, &Arc::new(Schema::empty()))?;
+            cx.warn("no-table", "got no table, so its file is empty", "");
         }
-        Ok(Outputs::default())
+        self.close(cx).map(|()| Outputs::default())
+    }
+}
+
+impl Appender {
+    /// The file, which starts with the columns of `schema` if it is not yet open.
+    fn opened(&mut self, cx: &Context<'_>, path: &Path, schema: &SchemaRef) -> Result<&mut Open> {
+        let open = match self.open.take() {
+            Some(open) => open,
+            None => {
+                let encoder = self.request.encoder(cx, path, schema)?;
+                let is_shown = encoder.is_text() && path == "-" && stdout().is_terminal();
+                let file = (!is_shown).then(|| self.destination.create(cx, path)).transpose()?;
+                Open { path: path.to_owned(), file, encoder, schema: Arc::clone(schema) }
+            }
+        };
+        Ok(self.open.insert(open))
+    }
+
+    fn close(&mut self, cx: &Context<'_>) -> Result<()> {
+        let Some(mut open) = self.open.take() else { return Ok(()) };
+        open.add(cx, None)?;
+        open.file.iter_mut().try_for_each(|file| file.finish(cx))
     }
 }
 
@@ -182,10 +205,9 @@ impl Open {
         if table.schema() == &self.schema {
             return Ok(table.clone());
         }
-        let help = "write a file for each table, with `{stem}` or `{index}` in the path";
         let mut columns = stack::Columns::default();
         columns.add(&self.schema)?;
-        columns.add(table.schema()).map_err(|error| error.help(help))?;
+        columns.add(table.schema()).map_err(|error| error.help(APART))?;
         for (place, wide) in columns.schema().fields().iter().enumerate() {
             let fault = match self.schema.fields().get(place) {
                 None => "is not in",
@@ -195,7 +217,7 @@ impl Open {
             };
             let (name, path) = (wide.name(), self.path.display());
             let message = format!("`{name}` {fault} the first table that went to `{path}`");
-            return Err(Error::coded("type-mismatch", message).help(help));
+            return Err(Error::coded("type-mismatch", message).help(APART));
         }
         stack::conform(cx, table, &columns.schema())
     }
