@@ -1,6 +1,6 @@
 //! Reads the output of N-body simulations as tables, and converts orbits.
 //!
-//! A [`Decoder`](formats::Decoder) finds the frames of one format and turns their bytes into rows.
+//! A `Decoder` finds the frames of one format and turns their bytes into rows.
 //! `input` lists a file's frames once, and then reads any rows of it on any thread.
 
 mod formats;
