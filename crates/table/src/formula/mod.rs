@@ -59,12 +59,21 @@ pub fn items(term: &Term) -> Vec<Term> {
     }
 }
 
-/// The name of the column that a term gives.
-fn title(term: &Term) -> String {
-    match (&term.key, &*term.expr.kind) {
-        (Some(name), _) | (_, ExprKind::Name(name) | ExprKind::Quoted(name)) => name.to_string(),
-        _ => term.expr.to_string(),
+/// The name of the column that a term is, unless it is a formula.
+pub(crate) fn plain_name(term: &Term) -> Option<&str> {
+    let mut supplied = term.wired.iter().chain(term.parameters.iter().map(|(name, _)| name));
+    match &*term.expr.kind {
+        ExprKind::Name(name) if supplied.any(|other| other == name) => None,
+        ExprKind::Name(name) | ExprKind::Quoted(name) | ExprKind::Constant(Value::Text(name)) => {
+            Some(name)
+        }
+        _ => None,
     }
+}
+
+/// The name of the column that a term gives.
+pub(crate) fn title(term: &Term) -> String {
+    term.key.as_deref().or(plain_name(term)).map_or_else(|| term.expr.to_string(), String::from)
 }
 
 fn named(column: Column, term: &Term) -> Column {

@@ -9,7 +9,7 @@ use tidemill_engine::{Actor, Batch, Context, Error, Facts, Result, Term, Terms, 
 use tidemill_expr::ExprKind;
 
 use super::gather::take;
-use super::title;
+use crate::formula::title;
 use crate::{Column, Table, formula, shape};
 
 /// Puts the facts of each table before its columns, as in `table.facts(run: dir)`.

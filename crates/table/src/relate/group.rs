@@ -9,7 +9,8 @@ use tidemill_engine::{
 use super::gather::{detached, picks, take};
 use super::keys::{self, NONE, Numbered, Numbering};
 use super::summary::{Aggregates, Plan};
-use super::{Held, at_once, title};
+use super::{Held, at_once};
+use crate::formula::title;
 use crate::shape::{self, Summary};
 use crate::{Column, Table, formula};
 

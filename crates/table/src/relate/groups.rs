@@ -12,7 +12,7 @@ use tidemill_expr::{FilePath, Name};
 
 use super::gather::{Members, Whole, detached, take};
 use super::keys::Numbering;
-use super::plain_name;
+use crate::formula::plain_name;
 use crate::{BATCH_ROWS, Column, Table, column, formula};
 
 /// Streams a table for each group of rows that share a key, in order of first appearance.

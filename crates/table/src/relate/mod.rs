@@ -14,9 +14,8 @@ mod stats;
 mod summary;
 
 use tidemill_engine::{
-    Argument, Definition, Given, ParameterKind, Reservation, Resources, Result, Term, Value,
+    Argument, Definition, Given, ParameterKind, Reservation, Resources, Result, Value,
 };
-use tidemill_expr::ExprKind;
 
 use crate::io::share;
 
@@ -83,23 +82,6 @@ fn at_once<A: Send, B: Send>(
         }];
     each(resources, tasks, |task| task())?;
     Ok(first.zip(second).expect("both have run"))
-}
-
-/// The name of the column that a term is, unless it is a formula.
-fn plain_name(term: &Term) -> Option<&str> {
-    let mut supplied = term.wired.iter().chain(term.parameters.iter().map(|(name, _)| name));
-    match &*term.expr.kind {
-        ExprKind::Name(name) if supplied.any(|other| other == name) => None,
-        ExprKind::Name(name) | ExprKind::Quoted(name) | ExprKind::Constant(Value::Text(name)) => {
-            Some(name)
-        }
-        _ => None,
-    }
-}
-
-/// The name of the column that a term gives.
-fn title(term: &Term) -> String {
-    term.key.as_deref().or(plain_name(term)).map_or_else(|| term.expr.to_string(), String::from)
 }
 
 /// An argument that may have several forms, which its actor tells apart.

@@ -11,7 +11,8 @@ use request::{Request, Settings};
 use tidemill_engine::{Actor, Context, Error, Refinement, Result, Setup, Term, Terms, actor};
 
 use super::summary::{Aggregates, Plan, has_aggregate};
-use super::{Setting, each, title};
+use super::{Setting, each};
+use crate::formula::title;
 use crate::shape::{self, Summary};
 use crate::{Table, formula};
 

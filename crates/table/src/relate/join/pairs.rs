@@ -9,10 +9,11 @@ use tidemill_engine::{Error, Resources, Result, Term};
 
 use super::How;
 use super::right::On;
+use crate::formula::plain_name;
 use crate::relate::gather::{Members, Whole, picks, take, width};
 use crate::relate::keys::{NONE, cast};
 use crate::relate::lookup::Lookup;
-use crate::relate::{at_once, each, plain_name};
+use crate::relate::{at_once, each};
 use crate::stack::widened;
 use crate::{BATCH_ROWS, Column, Table};
 
